@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the one forward pass, backward pass and definition of each loss."""

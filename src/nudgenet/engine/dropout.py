@@ -1,0 +1,32 @@
+"""Dropout without a random number per unit: each row reads a window of one shuffled pool."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from nudgenet.engine.compiling import inlined
+from nudgenet.engine.host import PAD
+from nudgenet.engine.vectors import Pointer, at
+
+_WINDOW_BITS = 11
+
+
+class Masks(NamedTuple):
+    pool: Pointer
+    seed: int
+
+
+def mask_pool(rate: float, width: int, dtype: DTypeLike, rng: np.random.Generator) -> np.ndarray:
+    """Zeros at the given rate, and elsewhere the factor that keeps the mean at one."""
+    kept = np.arange(2**_WINDOW_BITS) >= int(rate * 2**_WINDOW_BITS)
+    cycle = rng.permutation(kept) / kept.mean()
+    return np.resize(cycle, len(cycle) + width + PAD).astype(dtype)
+
+
+@inlined
+def draw_mask(masks: Masks, row: int) -> Pointer:
+    """The window for this row: a multiplicative hash of the seed and the row."""
+    mixed = (masks.seed * 65537 + row) * 0x2545F4914F6CDD1D
+    mixed = (mixed ^ (mixed >> 29)) * 0x5851F42D4C957F2D
+    return at(masks.pool, (mixed >> 40) & (2**_WINDOW_BITS - 1))
