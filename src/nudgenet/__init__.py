@@ -1,0 +1,47 @@
+"""Neural networks for tables: train on a spreadsheet in seconds, then predict, rank and explain."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from nudgenet.errors import NudgeError as NudgeError
+from nudgenet.errors import NudgeWarning as NudgeWarning
+
+if TYPE_CHECKING:
+    from nudgenet import losses as losses
+    from nudgenet.model.file import load as load
+    from nudgenet.model.model import Model as Model
+    from nudgenet.network import Network as Network
+    from nudgenet.table.reading import read as read
+    from nudgenet.training.train import train as train
+
+# Each name is imported on first use, so that `nudgenet --help` need not load NumPy or Numba.
+_HOMES = {
+    "Model": "model.model",
+    "Network": "network",
+    "NudgeClassifier": "estimators",
+    "NudgeRegressor": "estimators",
+    "compare_losses": "insight.compare_losses",
+    "effects": "insight.effects",
+    "explain": "insight.explain",
+    "export": "onnx_export",
+    "hidden_units": "insight.hidden_units",
+    "importance": "insight.importance",
+    "report": "insight.report",
+    "trace": "insight.trace",
+    "tune": "training.tuning",
+    "load": "model.file",
+    "read": "table.reading",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "losses":
+        return importlib.import_module("nudgenet.losses")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nudgenet' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"nudgenet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(["NudgeError", "NudgeWarning", "losses", *_HOMES])

@@ -1,0 +1,51 @@
+"""The losses as plain functions. They run the engine's own definitions, in float64."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nudgenet.engine.losses import Head, row_losses
+from nudgenet.errors import NudgeError
+from nudgenet.settings import POSITIVE, require
+
+
+def _mean_loss(head: Head, predicted: ArrayLike, actual: ArrayLike) -> float:
+    try:
+        predictions, targets = (np.squeeze(np.asarray(each, float)) for each in (predicted, actual))
+    except (TypeError, ValueError) as error:
+        raise NudgeError(f"predicted and actual must hold numbers: {error}") from error
+    if predictions.shape != targets.shape or not targets.size:
+        raise NudgeError(
+            "predicted and actual need the same shape and at least one number, "
+            f"but their shapes are {predictions.shape} and {targets.shape}."
+        )
+    column, weights = (-1, 1), np.ones((targets.size, 1))
+    losses = row_losses([head], predictions.reshape(column), targets.reshape(column), weights)
+    return float(losses.mean())
+
+
+def mse(predicted: ArrayLike, actual: ArrayLike) -> float:
+    """The mean of e², where e = predicted - actual.
+
+    >>> mse([3, 5], [1, 5])
+    2.0
+    """
+    return _mean_loss(Head("mse", 0), predicted, actual)
+
+
+def mae(predicted: ArrayLike, actual: ArrayLike) -> float:
+    """The mean of |e|.
+
+    >>> mae([3, 5], [1, 5])
+    1.0
+    """
+    return _mean_loss(Head("mae", 0), predicted, actual)
+
+
+def huber(predicted: ArrayLike, actual: ArrayLike, *, delta: float = 1.0) -> float:
+    """The mean of e²/2 where |e| <= delta, and of delta * (|e| - delta/2) beyond.
+
+    >>> huber([3, 5], [1, 5], delta=1)
+    0.75
+    """
+    require("delta", delta, POSITIVE)
+    return _mean_loss(Head("huber", 0, delta=delta), predicted, actual)

@@ -1,0 +1,185 @@
+"""Every option, declared once with its help. Python, the estimators and the commands share them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from nudgenet.errors import NudgeError, did_you_mean
+
+MAX_WIDTH, MAX_DEPTH, MAX_MEMBERS = 4096, 32, 256
+
+
+class Rule(NamedTuple):
+    """The values that an option accepts, and how to read one from typed text."""
+
+    accepts: Callable[[Any], bool]
+    expected: str
+    parse: Callable[[str], Any] = str
+
+
+def _one_of(*choices: str) -> Rule:
+    listed = ", ".join(map(repr, choices[:-1])) + f" or {choices[-1]!r}"
+    return Rule(lambda value: isinstance(value, str) and value in choices, listed)
+
+
+def _whole(low: int, high: float = math.inf) -> Rule:
+    return Rule(
+        lambda value: isinstance(value, Integral) and low <= int(value) <= high,
+        f"a whole number from {low}" + (f" to {high:,}" if high < math.inf else " up"),
+        int,
+    )
+
+
+def _real(within: Callable[[float], bool], expected: str) -> Rule:
+    return Rule(lambda value: isinstance(value, Real) and within(float(value)), expected, float)
+
+
+POSITIVE = _real(lambda value: 0 < value < math.inf, "a number above 0")
+_SHARE = _real(lambda value: 0 <= value < 1, "a share from 0 up to, but not including, 1")
+INTERVAL = _real(lambda value: 0 < value < 1, "a share between 0 and 1, such as 0.9")
+_NAME = Rule(lambda value: isinstance(value, str), "a column's name")
+_ANY = Rule(lambda value: True, "")
+ACTIVATION = _one_of("relu", "sigmoid", "tanh", "silu", "identity")
+LOSS = _one_of("mse", "mae", "huber")
+
+
+def require(name: str, value: Any, rule: Rule) -> None:
+    if not rule.accepts(value):
+        raise NudgeError(f"{name} must be {rule.expected}, not {value!r}.")
+
+
+def _option(
+    help: str, rule: Rule = _ANY, default: Any = None, form: str = "one", opposite: str = ""
+) -> Any:
+    """`form` is `one` value; `many`; `keyed`, one for everything or a mapping by name; or
+    `keyed lists`, which allows several values wherever `keyed` allows one.
+    """
+    return field(
+        default=default, metadata={"help": help, "rule": rule, "form": form, "opposite": opposite}
+    )
+
+
+@dataclass(frozen=True)
+class _Options:
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, form = getattr(self, option.name), option.metadata["form"]
+            if value is None:
+                object.__setattr__(self, option.name, option.default)
+                continue
+            values = [value]
+            if form == "many":
+                is_single = isinstance(value, str) or not hasattr(value, "__iter__")
+                values = [value] if is_single else list(value)
+                object.__setattr__(self, option.name, tuple(values))
+            elif form == "keyed" and isinstance(value, Mapping):
+                values = list(value.values())
+            for each in values:
+                require(option.name, each, option.metadata["rule"])
+
+
+@dataclass(frozen=True)
+class ReadOptions(_Options):
+    """How to read a file, where it cannot tell by itself."""
+
+    sheet: str | None = _option("The sheet of a workbook to read. The first, unless named.")
+    encoding: str | None = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    day_first: bool | None = _option(
+        "Whether 01/02/2024 is the 1st of February.",
+        Rule(lambda value: isinstance(value, bool), "True or False", bool),
+        opposite="--month-first",
+    )
+    decimal: str | None = _option("The decimal mark.", _one_of(".", ","))
+    missing: Any = _option(
+        "A value that marks a gap, such as -200, for every column or for one.", form="keyed lists"
+    )
+
+
+@dataclass(frozen=True)
+class Settings(_Options):
+    """What to train, and how. Whatever is left as None is chosen to suit the table."""
+
+    target: Sequence[str] = _option(
+        "The column to predict. Give several to predict several.", _NAME, (), "many"
+    )
+    ignore: Sequence[str] = _option("A column to leave out.", _NAME, (), "many")
+    kinds: Mapping[str, str] | None = _option(
+        "A column's kind: number, category, date or text; for a target, number, class or "
+        "probability.",
+        _one_of("number", "category", "date", "text", "class", "probability"),
+        form="keyed",
+    )
+    loss: str | Mapping[str, str] | None = _option(
+        "The loss for number targets, or for one of them.", LOSS, form="keyed"
+    )
+    delta: float | Mapping[str, float] | None = _option(
+        "The error, in the target's units, past which Huber turns linear.", POSITIVE, form="keyed"
+    )
+    effort: str = _option(
+        "How much time to trade for accuracy.", _one_of("fast", "balanced", "best"), "balanced"
+    )
+    hidden: Sequence[int] | None = _option(
+        "The width of each hidden layer.", _whole(1, MAX_WIDTH), form="many"
+    )
+    activation: str | None = _option("The hidden layers' activation.", ACTIVATION)
+    members: int | None = _option("How many networks to average.", _whole(1, MAX_MEMBERS))
+    epochs: int | None = _option("How many times each network sees every row.", _whole(1))
+    learning_rate: float | None = _option("The size of a step, at its peak.", POSITIVE)
+    batch_size: int | None = _option("The rows in one step.", _whole(1))
+    optimizer: str | None = _option("How nudges become steps.", _one_of("adamw", "sgd"))
+    dropout: float | None = _option("The share of hidden units silenced at each step.", _SHARE)
+    weight_decay: float | None = _option(
+        "How hard weights are pulled towards zero.",
+        _real(lambda value: 0 <= value < math.inf, "a number from 0 up"),
+    )
+    weight: str | None = _option("A column that says how much each row counts.", _NAME)
+    class_weight: str | Mapping[Any, float] | None = _option(
+        "'balanced', or how much one class counts.",
+        Rule(
+            lambda value: value == "balanced" or POSITIVE.accepts(value),
+            "'balanced', or a number above 0 for each class",
+            lambda text: text if text == "balanced" else float(text),
+        ),
+        form="keyed",
+    )
+    validation: float | None = _option("The share of rows that a network holds out.", _SHARE)
+    group: str | None = _option("A column whose groups never straddle a split.", _NAME)
+    time: str | None = _option("A column of times: validate on the latest rows.", _NAME)
+    seed: int = _option("The same seed gives the same model.", _whole(0), 0)
+    threads: int | None = _option("How many cores to use. All available, unless set.", _whole(1))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.kinds is not None and not isinstance(self.kinds, Mapping):
+            raise NudgeError("kinds must name each column, as in {'zipcode': 'category'}.")
+        if self.hidden and len(self.hidden) > MAX_DEPTH:
+            raise NudgeError(f"hidden lists {len(self.hidden)} layers; the limit is {MAX_DEPTH}.")
+
+    def for_target(self, option: str, target: str) -> Any:
+        """The value of a keyed option for one target."""
+        value = getattr(self, option)
+        return value.get(target) if isinstance(value, Mapping) else value
+
+
+def _refuse_unknown(options: Mapping[str, Any], *kinds: type[_Options]) -> None:
+    known = [option.name for kind in kinds for option in fields(kind)]
+    for name in options:
+        if name not in known:
+            raise NudgeError(f"There is no option {name!r}.{did_you_mean(name, known)}")
+
+
+def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    _refuse_unknown(options, ReadOptions)
+    return ReadOptions(**options)
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[Settings, ReadOptions]:
+    """Sort a training call's keywords into its settings and its reading options."""
+    _refuse_unknown(options, Settings, ReadOptions)
+    reading = {option.name for option in fields(ReadOptions)}
+    return (
+        Settings(**{name: value for name, value in options.items() if name not in reading}),
+        ReadOptions(**{name: value for name, value in options.items() if name in reading}),
+    )
