@@ -1,0 +1,3 @@
+from nudgenet.cli import main
+
+main()

@@ -1,0 +1,143 @@
+"""Results go to standard output; progress, notices and errors go to standard error."""
+
+import io
+import json
+import logging
+import math
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from nudgenet.errors import NudgeError, NudgeWarning
+
+if TYPE_CHECKING:
+    import polars as pl
+    from rich.console import Console
+    from rich.table import Table
+
+_ROWS_ON_SCREEN = 50
+_CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def console(stderr: bool = False) -> "Console":
+    """Markup is off, so that users' text stays text."""
+    from rich.console import Console
+
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    width = None if is_terminal else 120
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
+
+
+def notice(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage())
+
+
+@contextmanager
+def speaking_to_the_terminal() -> Iterator[None]:
+    """Show warnings and notices plainly, and turn a user's mistake into exit code 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    logger, handler = logging.getLogger("nudgenet"), _Notices()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings(action="default", category=NudgeWarning):
+            warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
+            yield
+    except NudgeError as error:
+        notice(f"Error: {error}")
+        sys.exit(2)
+    finally:
+        logger.removeHandler(handler)
+
+
+def readable(value: Any) -> str:
+    """A number to four significant digits, with whole units never rounded away."""
+    if value is None:
+        return ""
+    if not isinstance(value, float):
+        return str(value).translate(_CONTROL_CHARACTERS)
+    if math.isfinite(value) and 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.4g}"
+
+
+def grid(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> "Table":
+    """A table for the terminal, with numbers to the right."""
+    from rich import box
+    from rich.table import Table
+
+    listed = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, header in enumerate(headers):
+        is_number = any(isinstance(row[index], int | float) for row in listed)
+        table.add_column(
+            readable(header), justify="right" if is_number else "left", overflow="fold"
+        )
+    for row in listed:
+        table.add_row(*map(readable, row))
+    return table
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def _columns_that_fit(frame: "pl.DataFrame", n_results: int, width: int) -> list[str]:
+    """The last `n_results` columns, and as many of the first as leave room for them."""
+    widths = [max(len(readable(value)) for value in (each.name, *each)) + 3 for each in frame]
+    first_result = frame.width - n_results
+    room, n_first = width - sum(widths[first_result:]), 0
+    while n_first < first_result and (widths[n_first] <= room or n_first == 0):
+        room, n_first = room - widths[n_first], n_first + 1
+    return frame.columns[:n_first] + frame.columns[first_result:]
+
+
+def print_frame(frame: "pl.DataFrame", as_json: bool = False, n_results: int = 0) -> None:
+    """A readable table on a terminal, CSV when piped, JSON on request."""
+    if as_json:
+        print_json(frame.to_dicts())
+    elif not sys.stdout.isatty():
+        frame.write_csv(sys.stdout.buffer)
+    else:
+        screen, shown = console(), frame.head(_ROWS_ON_SCREEN)
+        names = _columns_that_fit(shown, n_results, screen.width)
+        screen.print(grid(names, zip(*map(shown.get_column, names), strict=True)))
+        if (len(shown), len(names)) != frame.shape:
+            notice(
+                f"Showing {len(shown):,} of {frame.height:,} rows and {len(names)} of "
+                f"{frame.width} columns. Use -o FILE, or a pipe, for all of them."
+            )
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Any], None]]:
+    """Yield a watcher for `train`."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        BarColumn(24),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}"),
+    )
+    screen = console(stderr=True)
+    with Progress("Training", *columns, console=screen, disable=not screen.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+        losses = {}
+
+        def watch(progress: Any) -> None:
+            latest = {"loss": progress.training_loss, "validation": progress.validation_loss}
+            losses.update({name: value for name, value in latest.items() if value is not None})
+            text = "  ".join(f"{name} {value:.4f}" for name, value in losses.items())
+            bar.update(task, completed=progress.done, description=text)
+
+        yield watch

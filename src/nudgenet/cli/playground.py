@@ -1,0 +1,5 @@
+"""The command that opens the playground."""
+
+from nudgenet.cli.options import Command
+
+COMMANDS: tuple[Command, ...] = ()

@@ -1,0 +1,112 @@
+"""Commands that put a saved model to work."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import nudgenet
+from nudgenet.cli import views
+from nudgenet.cli.options import AsJson, ModelPath, TablePath, with_options
+from nudgenet.cli.output import notice, print_frame, print_json
+from nudgenet.errors import count_of
+from nudgenet.settings import ReadOptions, read_options
+
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write a .csv, .xlsx or .parquet file.")
+]
+
+
+def _check(output: Path | None, *sources: str | Path | None) -> None:
+    from nudgenet.table.writing import check_writable
+
+    if output:
+        check_writable(output, sources)
+
+
+def _deliver(frame: Any, n_results: int, output: Path | None, as_json: bool) -> None:
+    from nudgenet.table.writing import write_table
+
+    if output:
+        write_table(frame, output)
+        notice(f"Wrote {count_of(len(frame), 'row')} to {output}")
+    else:
+        print_frame(frame, as_json, n_results)
+
+
+@with_options(ReadOptions)
+def predict(
+    model: ModelPath,
+    table: TablePath,
+    output: Output = None,
+    interval: Annotated[
+        float | None, typer.Option(help="Add a range that holds this share of actual values.")
+    ] = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Print a table's columns as typed, then the predictions.
+
+    Example: nudgenet predict houses.nudge new.csv --interval 0.9 -o priced.xlsx
+    """
+    from nudgenet.table.sources import open_table
+
+    _check(output, model, table)
+    loaded, opened = nudgenet.load(model), open_table(table, read_options(options))
+    columns = loaded.predict_columns(opened, interval)
+    _deliver(opened.with_columns(columns), len(columns), output, as_json)
+
+
+@with_options(ReadOptions)
+def rank(
+    model: ModelPath,
+    table: TablePath,
+    top: Annotated[int, typer.Option(min=1, help="How many to keep.")] = 10,
+    by: Annotated[str | None, typer.Option(help="A target, or TARGET=CLASS.")] = None,
+    output: Output = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Print the best candidates first.
+
+    Example: nudgenet rank films.nudge catalogue.csv --by liked --top 10
+    """
+    from nudgenet.table.sources import open_table
+
+    _check(output, model, table)
+    loaded, opened = nudgenet.load(model), open_table(table, read_options(options))
+    ranked = loaded.rank(opened, by=by, top=top)
+    _deliver(ranked, ranked.width - len(opened.names), output, as_json)
+
+
+@with_options(ReadOptions)
+def evaluate(
+    model: ModelPath, table: TablePath, as_json: AsJson = False, *, options: dict[str, Any]
+) -> None:
+    """Score a model on a table that holds the right answers.
+
+    Example: nudgenet evaluate houses.nudge sold.csv
+    """
+    import polars as pl
+
+    scores = nudgenet.load(model).evaluate(table, **options)
+    if as_json:
+        print_json(scores)
+    elif sys.stdout.isatty():
+        for target, own in scores.items():
+            views.show_scores(target, own)
+    else:
+        rows = [
+            (target, name, label, value)
+            for target, own in scores.items()
+            for name, values in own.items()
+            for label, value in (values if isinstance(values, dict) else {None: values}).items()
+        ]
+        schema = {"target": str, "score": str, "class": str, "value": float}
+        print_frame(pl.DataFrame(rows, schema, orient="row"))
+
+
+COMMANDS = (predict, rank, evaluate)

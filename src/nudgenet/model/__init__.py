@@ -1,0 +1,1 @@
+"""A trained model: prediction, metrics and its file. It knows nothing of how it was trained."""

@@ -1,0 +1,82 @@
+"""How good predictions are, in the target's own units."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from nudgenet.engine.losses import Head, row_losses
+from nudgenet.model.targets import ClassTarget, NumberTarget, Target
+
+Scores: TypeAlias = dict[str, Any]
+
+
+def _mean_loss(head: Head, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> float:
+    rows = predicted.reshape(len(actual), -1)
+    return float(row_losses([head], rows, actual[:, None], weights[:, None]).sum() / weights.sum())
+
+
+def _number_scores(
+    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
+) -> Scores:
+    mse = _mean_loss(Head("mse", 0), predicted, actual, weights)
+    average = np.full(len(actual), np.average(actual, weights=weights))
+    variance = _mean_loss(Head("mse", 0), average, actual, weights)
+    delta = target.delta if isinstance(target, NumberTarget) else 1.0
+    scores = {
+        "rmse": mse**0.5,
+        "mse": mse,
+        "mae": _mean_loss(Head("mae", 0), predicted, actual, weights),
+        "huber": _mean_loss(Head("huber", 0, delta=delta), predicted, actual, weights),
+        "r2": 1 - mse / variance if variance else float(mse == 0),
+    }
+    positive = actual > 0
+    if actual.min() >= 0 and positive.mean() > 0.5:
+        relative = np.abs(predicted[positive] / actual[positive] - 1)
+        scores["median_percent_error"] = 100 * float(np.median(relative))
+    return scores
+
+
+def _auc(probability: np.ndarray, is_second: np.ndarray, weights: np.ndarray) -> float:
+    """The chance that a row of the second class outranks one of the first. A tie counts half."""
+    _, rank = np.unique(probability, return_inverse=True)
+    first, second = (np.bincount(rank, weights * own) for own in (~is_second, is_second))
+    return float((second * (np.cumsum(first) - first / 2)).sum() / (first.sum() * second.sum()))
+
+
+def _class_scores(
+    target: ClassTarget, probabilities: np.ndarray, actual: np.ndarray, weights: np.ndarray
+) -> Scores:
+    n_classes, chosen, right = len(target.classes), probabilities.argmax(axis=1), actual.astype(int)
+    with_unseen = np.pad(probabilities, ((0, 0), (0, 1)))
+    scores: Scores = {
+        "log_loss": _mean_loss(Head("softmax", 0, n_classes + 1), with_unseen, actual, weights),
+        "accuracy": float(np.average(chosen == right, weights=weights)),
+    }
+    if n_classes == 2 and 0 < (right == 1).sum() < len(right):
+        scores["auc"] = _auc(probabilities[:, 1], right == 1, weights)
+    hits = np.bincount(chosen, weights * (chosen == right), n_classes)
+    for name, among in (("precision", chosen), ("recall", right)):
+        totals = np.bincount(among, weights, n_classes)[:n_classes]
+        shares = np.divide(hits, totals, out=np.zeros(n_classes), where=totals > 0)
+        scores[name] = dict(zip(map(str, target.classes), shares.tolist(), strict=True))
+    return scores
+
+
+def score(
+    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = None
+) -> Scores:
+    """Score the rows whose actual value is known. With none, there are no scores."""
+    weights = np.ones(len(actual)) if weights is None else weights.astype(np.float64)
+    known = ~np.isnan(actual) & (weights > 0)
+    if not known.any():
+        return {}
+    if isinstance(target, ClassTarget):
+        return _class_scores(target, predicted[known], actual[known], weights[known])
+    return _number_scores(target, predicted[known], actual[known], weights[known])
+
+
+def guesses(target: Target, n_rows: int) -> np.ndarray:
+    """What always guessing the training average would predict."""
+    if isinstance(target, ClassTarget):
+        return np.tile(target.shares, (n_rows, 1))
+    return np.full(n_rows, target.average)

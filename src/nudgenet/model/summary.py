@@ -1,0 +1,39 @@
+"""What a model remembers of its training."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from nudgenet.errors import count_of, warn
+
+
+class History(Struct, frozen=True):
+    """One network's mean loss after each epoch, on the engine's scale and summed over targets."""
+
+    training: tuple[float, ...]
+    validation: tuple[float, ...]  # Empty for a network that held no rows out.
+    best_epoch: int  # From 1: the epoch whose weights were kept.
+
+
+class Validation(Struct, frozen=True):
+    """One target's scores on rows that the scoring networks never trained on."""
+
+    n_rows: int
+    scores: dict[str, Any]
+    baseline: dict[str, Any]  # The scores of always guessing the average.
+    beats_guessing: bool
+
+
+class Summary(Struct, frozen=True):
+    n_rows: int = 0
+    left_out: dict[str, str] = {}  # Column, and why.
+    validation: dict[str, Validation] = {}  # By target.
+    history: tuple[History, ...] = ()
+
+    def warn_if_guessing(self, target: str) -> None:
+        if target in self.validation and not self.validation[target].beats_guessing:
+            rows = count_of(self.validation[target].n_rows, "held-out row")
+            warn(
+                f"On {rows}, the model of {target!r} is not clearly better than guessing the "
+                "average. More rows, or columns that bear on it, would help."
+            )

@@ -1,0 +1,135 @@
+"""Deciding what each target is: its kind, its classes, its scale and its loss."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from nudgenet.errors import NudgeError, did_you_mean
+from nudgenet.model.targets import ClassTarget, NumberTarget, ProbabilityTarget, Target
+from nudgenet.settings import Settings
+from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates, key_of
+from nudgenet.table.reading import Spelling, discover
+from nudgenet.table.sources import Table
+
+MAX_CLASSES = 2000
+_DEFAULT_DELTA = 0.25  # In robust standard deviations of the target.
+_SKEWED = 1.0
+
+
+def _infer_kind(cells: Cells, has_loss: bool) -> str:
+    if isinstance(cells, Words):
+        return "class"
+    values = cells[np.isfinite(cells)]
+    if has_loss or not values.size:
+        return "number"
+    low, high = values.min(), values.max()
+    if low < high and np.all((values == low) | (values == high)) and not np.any(values % 1):
+        return "class"
+    return "probability" if 0 <= low < high <= 1 else "number"
+
+
+def _class_target(name: str, spelling: Spelling, cells: Cells, weights: np.ndarray) -> ClassTarget:
+    words = as_words(cells)
+    present = [value for value, count in zip(words.values, words.counts(), strict=True) if count]
+    labels = list({key_of(label): label for label in reversed(present)}.values())
+    if len({type(label) for label in labels}) > 1:
+        labels = [str(label) for label in labels]
+    if len(labels) < 2:
+        raise NudgeError(f"The target {name!r} has one class, {labels[0]!r}: nothing to learn.")
+    if len(labels) > MAX_CLASSES:
+        raise NudgeError(
+            f"The target {name!r} has {len(labels):,} classes; the limit is {MAX_CLASSES:,}. "
+            f"If it holds numbers, set its kind to 'number'."
+        )
+    classes = tuple(sorted(labels))
+    actual = ClassTarget(name, spelling, classes, ()).actual(words)
+    known = ~np.isnan(actual)
+    totals = np.bincount(actual[known].astype(int), weights[known], len(classes))
+    return ClassTarget(name, spelling, classes, tuple((totals / totals.sum()).tolist()))
+
+
+def _number_target(
+    name: str, spelling: Spelling, values: np.ndarray, weights: np.ndarray, settings: Settings
+) -> NumberTarget:
+    delta = settings.for_target("delta", name)
+    loss = settings.for_target("loss", name) or ("huber" if delta else None)
+    if np.abs(values).max() > 1e100:
+        raise NudgeError(f"The target {name!r} holds {np.abs(values).max():g}, too large to learn.")
+    average = float(np.average(values, weights=weights))
+    deviation = float(np.average((values - average) ** 2, weights=weights)) ** 0.5
+    median = float(np.median(values))
+    distances = np.abs(values - median)[values != median]
+    robust = 1.4826 * float(np.median(distances)) if distances.size else abs(median) * 1e-6 or 1.0
+    never_negative = bool(values.min() >= 0)
+
+    center, scale = median, robust
+    if loss not in ("mae", "huber") and deviation:
+        center, scale = average, deviation
+        skew = np.average(((values - average) / deviation) ** 3, weights=weights)
+        if loss is None and never_negative and skew > _SKEWED:
+            loss, center, scale = "poisson", 0.0, average
+    delta = float(delta or _DEFAULT_DELTA * robust)
+    return NumberTarget(
+        name, spelling, loss or "mse", delta, center, scale, average, never_negative
+    )
+
+
+def fit_target(
+    table: Table, name: str, weights: np.ndarray, settings: Settings
+) -> tuple[Target, np.ndarray]:
+    """The target, and its actual value in every row: NaN where that is unknown."""
+    kind = (settings.kinds or {}).get(name)
+    if kind not in (None, "number", "class", "probability"):
+        raise NudgeError(f"{name!r} is a target: its kind is 'number', 'class' or 'probability'.")
+    cells, spelling = discover(
+        table, name, "numbers" if kind in ("number", "probability") else None
+    )
+    if is_dates(cells) and kind != "class":
+        raise NudgeError(f"The target {name!r} holds dates. Predict a number of days instead.")
+    kind = kind or _infer_kind(cells, settings.for_target("loss", name) is not None)
+    known = (weights > 0) & (~gaps_in(cells) if isinstance(cells, Words) else np.isfinite(cells))
+    if known.sum() < 2:
+        found = "only 1 sample" if known.any() else "no value"
+        raise NudgeError(f"The target {name!r} has {found} to learn from; it needs at least 2.")
+
+    target: Target
+    if kind == "class":
+        target = _class_target(name, spelling, cells[known], weights[known])
+    else:
+        values = np.asarray(cells[known], np.float64)
+        if kind == "number":
+            target = _number_target(name, spelling, values, weights[known], settings)
+        elif values.min() < 0 or values.max() > 1:
+            raise NudgeError(
+                f"The target {name!r} runs from {values.min():g} to {values.max():g}, but a "
+                "probability lies between 0 and 1. Write 90% or 0.9, or make its kind 'number'."
+            )
+        else:
+            average = float(np.average(values, weights=weights[known]))
+            target = ProbabilityTarget(name, spelling, average)
+    return target, np.where(known, target.actual(cells), np.nan)
+
+
+def class_weights(target: ClassTarget, wanted: str | Mapping[Any, float]) -> np.ndarray:
+    """How much a row of each class counts."""
+    if not isinstance(wanted, Mapping):
+        return 1 / np.array(target.shares)
+    weights = np.ones(len(target.classes) + 1)
+    weights[target.index_of(list(wanted))] = list(wanted.values())
+    return weights[:-1]
+
+
+def check_class_weight(targets: list[Target], wanted: str | Mapping[Any, float]) -> None:
+    """Refuse weights that would silently apply to nothing."""
+    class_targets = [target for target in targets if isinstance(target, ClassTarget)]
+    if not class_targets:
+        raise NudgeError("class_weight needs a class target. For rows, use weight.")
+    if not isinstance(wanted, Mapping):
+        if wanted != "balanced":
+            raise NudgeError("class_weight must be 'balanced', or a weight for each named class.")
+        return
+    for label in wanted:
+        if all(each.index_of([label]) == [len(each.classes)] for each in class_targets):
+            known = [str(own) for each in class_targets for own in each.classes]
+            raise NudgeError(f"No class is called {label!r}.{did_you_mean(str(label), known)}")

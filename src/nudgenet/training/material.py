@@ -1,0 +1,141 @@
+"""A table, made ready to learn from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nudgenet.engine.layout import Examples
+from nudgenet.errors import NudgeError, count_of, warn
+from nudgenet.model.targets import ClassTarget, Target
+from nudgenet.settings import Settings
+from nudgenet.table.cells import as_words
+from nudgenet.table.encoder import Encoder
+from nudgenet.table.kinds import fit_encoder
+from nudgenet.table.reading import discover
+from nudgenet.table.sources import Table
+from nudgenet.training.goals import check_class_weight, class_weights, fit_target
+
+ENCODER_SAMPLE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Material:
+    """Only the rows that have at least one target."""
+
+    encoder: Encoder
+    targets: list[Target]
+    left_out: dict[str, str]
+    examples: Examples
+    actual: np.ndarray  # (n_rows, n_targets), in the targets' units, NaN where unknown.
+    groups: np.ndarray | None
+    times: np.ndarray | None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.actual)
+
+
+def _with_table_names(table: Table, settings: Settings) -> Settings:
+    """The same settings, with every column checked and spelled as the table spells it."""
+    if not settings.target:
+        raise NudgeError(f"Name the target: one of {', '.join(map(repr, table.names[:20]))}.")
+    changes: dict = {}
+    for option in ("target", "ignore"):
+        changes[option] = list(dict.fromkeys(map(table.find, getattr(settings, option))))
+    for option in ("weight", "group", "time", "kinds", "loss", "delta"):
+        value = getattr(settings, option)
+        if isinstance(value, Mapping):
+            changes[option] = {table.find(name): each for name, each in value.items()}
+        elif value and option in ("weight", "group", "time"):
+            changes[option] = table.find(value)
+    for option in ("loss", "delta"):
+        if strays := [name for name in changes.get(option, ()) if name not in changes["target"]]:
+            raise NudgeError(f"{option} names {strays[0]!r}, which is not a target.")
+    return replace(settings, **changes)
+
+
+def _row_weights(table: Table, name: str | None) -> np.ndarray:
+    if name is None:
+        return np.ones(table.n_rows)
+    weights = np.asarray(discover(table, name, "numbers")[0], np.float64)
+    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+        raise NudgeError(
+            f"The weight {name!r} must be a number from 0 up; row {bad[0] + 1} is not."
+        )
+    if not weights.any():
+        raise NudgeError(f"Every weight in {name!r} is zero, so no row counts.")
+    return weights
+
+
+def _groups(table: Table, name: str) -> np.ndarray:
+    """A number for each group. A row with no group is a group of its own."""
+    words = as_words(discover(table, name, "words")[0])
+    return np.where(words.codes < 0, len(words.values) + np.arange(table.n_rows), words.codes)
+
+
+def _times(table: Table, name: str) -> np.ndarray:
+    """A row with no time counts as the earliest."""
+    cells, _ = discover(table, name)
+    if not isinstance(cells, np.ndarray):
+        raise NudgeError(f"time needs a column of dates or numbers, but {name!r} holds text.")
+    return np.where(np.isnan(cells), -np.inf, cells.astype(np.float64))
+
+
+def engine_targets(
+    targets: list[Target], actual: np.ndarray, row_weights: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scaled targets, and weights that average 1 over each target's known rows."""
+    known = ~np.isnan(actual)
+    scaled, weights = np.zeros(actual.shape, np.float32), known * row_weights[:, None]
+    for index, target in enumerate(targets):
+        rows = known[:, index]
+        scaled[rows, index] = np.clip(target.scaled(actual[rows, index]), -1e15, 1e15)
+        if settings.class_weight and isinstance(target, ClassTarget):
+            by_class = class_weights(target, settings.class_weight)
+            weights[rows, index] *= by_class[actual[rows, index].astype(int)]
+        weights[:, index] /= weights[rows, index].mean()
+    return scaled, weights.astype(np.float32)
+
+
+def prepare(table: Table, settings: Settings) -> Material:
+    settings = _with_table_names(table, settings)
+    weights = _row_weights(table, settings.weight)
+    fitted = [fit_target(table, name, weights, settings) for name in settings.target]
+    targets = [target for target, _ in fitted]
+    if settings.class_weight:
+        check_class_weight(targets, settings.class_weight)
+
+    actual = np.column_stack([values for _, values in fitted])
+    taught = np.flatnonzero(~np.isnan(actual).all(axis=1))
+    if n_unknown := np.count_nonzero(weights) - len(taught):
+        either = " or ".join(map(repr, settings.target))
+        warn(f"Left out {count_of(n_unknown, 'row')} with no usable value for {either}.")
+    rows = slice(None) if len(taught) == table.n_rows else taught
+    sample = rows
+    if len(taught) > ENCODER_SAMPLE:
+        sample = np.sort(np.random.default_rng(settings.seed).choice(taught, ENCODER_SAMPLE, False))
+
+    left_out = dict.fromkeys(settings.ignore, "you asked to ignore it")
+    if settings.weight:
+        left_out[settings.weight] = "it weights the rows"
+    if settings.group:
+        left_out[settings.group] = "it groups the rows, and new groups would be unknown"
+    left_out = {name: why for name, why in left_out.items() if name not in settings.target}
+    names = [name for name in table.names if name not in left_out and name not in settings.target]
+    encoder, cells, useless = fit_encoder(table, names, settings.kinds or {}, sample)
+    left_out |= useless
+    if not encoder.columns:
+        reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
+        raise NudgeError(f"No column is left to predict from.{reasons}")
+
+    inputs = encoder.encode_cells([own[rows] for own in cells], len(taught))
+    return Material(
+        encoder,
+        targets,
+        left_out,
+        Examples(inputs, *engine_targets(targets, actual[rows], weights[rows], settings)),
+        actual[rows],
+        _groups(table, settings.group)[rows] if settings.group else None,
+        _times(table, settings.time)[rows] if settings.time else None,
+    )

@@ -1,0 +1,103 @@
+"""Which rows each network trains on, and which it holds out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nudgenet.engine.layout import Examples
+from nudgenet.errors import NudgeError
+from nudgenet.model.targets import ClassTarget
+from nudgenet.training.material import Material
+
+MAX_HELD_OUT = 50_000
+
+
+class Block(NamedTuple):
+    """Some of the rows of `examples`."""
+
+    examples: Examples
+    rows: np.ndarray
+
+
+class Fold(NamedTuple):
+    """`training` may be any sequence, such as one that reads each block from disk when asked."""
+
+    training: Sequence[Block]
+    n_training_rows: int
+    held_out: Block
+
+
+def _stratified_places(material: Material, rng: np.random.Generator) -> np.ndarray:
+    """A place from 0 to 1 for each row, such that any stretch is a fair sample of the target."""
+    n_rows = material.n_rows
+    is_class = [isinstance(target, ClassTarget) for target in material.targets]
+    shuffled = rng.permutation(n_rows)
+    by_target = shuffled[np.argsort(material.actual[shuffled, np.argmax(is_class)], kind="stable")]
+    # Multiples of the golden ratio spread any run of neighbours evenly.
+    sequence = (np.arange(n_rows) * (5**0.5 - 1) / 2 + rng.random()) % 1
+    places = np.empty(n_rows)
+    places[by_target[np.argsort(sequence)]] = np.arange(n_rows) / n_rows
+    return places
+
+
+def _grouped_places(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        raise NudgeError("group needs at least two groups, so that one can be held out.")
+    order = rng.permutation(len(sizes))
+    places = np.empty(len(sizes))
+    places[order] = (np.cumsum(sizes[order]) - sizes[order]) / len(groups)
+    return places[group_of]
+
+
+def _latest_first_places(times: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Rows of one instant share a place, as do a group's, which counts from its first row."""
+    if groups is not None:
+        starts = np.full(groups.max() + 1, np.inf)
+        np.minimum.at(starts, groups, times)
+        times = starts[groups]
+    if times.min() == times.max():
+        raise NudgeError("time needs at least two different times, so that one can be held out.")
+    return np.searchsorted(np.sort(-times), -times) / len(times)
+
+
+class Splitter:
+    """Deals out folds that each hold out a different `share` of the rows, until they wrap round.
+
+    With times there is one fold: the latest rows.
+    """
+
+    def __init__(self, material: Material, share: float, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        self._material = material
+        if material.times is not None:
+            places = _latest_first_places(material.times, material.groups)
+        elif material.groups is not None:
+            places = _grouped_places(material.groups, rng)
+        else:
+            places = _stratified_places(material, rng)
+        self._places, self._distinct = places, np.unique(places)
+        self._share = share
+        self.n_folds = 1 if material.times is not None or not share else int(1 / share + 1e-9)
+
+    def _fold(self, held: np.ndarray) -> Fold:
+        examples, training = self._material.examples, np.flatnonzero(~held)
+        return Fold(
+            [Block(examples, training)], len(training), Block(examples, np.flatnonzero(held))
+        )
+
+    def whole(self) -> Fold:
+        """All the rows, with none held out."""
+        return self._fold(np.zeros(len(self._places), bool))
+
+    def fold(self, index: int) -> Fold:
+        if not self._share:
+            return self.whole()
+        edges = (index % self.n_folds + np.array([0, 1])) * self._share - 1e-12
+        first, stop = np.searchsorted(self._distinct, edges)
+        # However few the rows or groups, at least one is held out and at least one is left.
+        first = min(first, len(self._distinct) - 1)
+        last = np.clip(stop - 1, first, first + len(self._distinct) - 2)
+        held = (self._places >= self._distinct[first]) & (self._places <= self._distinct[last])
+        return self._fold(held)
