@@ -1,0 +1,114 @@
+"""nudgenet and its peers at their defaults, each as a function from a split to a predictor."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.tables import Split
+
+THREADS = 2
+Predictor = Callable[[pd.DataFrame], np.ndarray]
+
+
+def _category_columns(split: Split) -> list[str]:
+    return [c for c in split.inputs if not pd.api.types.is_numeric_dtype(split.train[c])]
+
+
+def _fit(split: Split, estimator, prepare=lambda frame: frame) -> Predictor:
+    estimator.fit(prepare(split.train[split.inputs]), split.train[split.target].to_numpy())
+    predict = estimator.predict if split.is_number else estimator.predict_proba
+    return lambda frame: predict(prepare(frame[split.inputs]))
+
+
+def catboost(split: Split) -> Predictor:
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    categories = _category_columns(split)
+    estimator = (CatBoostRegressor if split.is_number else CatBoostClassifier)(
+        cat_features=categories, thread_count=THREADS, verbose=0, allow_writing_files=False
+    )
+    return _fit(split, estimator, lambda frame: frame.fillna(dict.fromkeys(categories, "")))
+
+
+def _category_types(split: Split) -> dict[str, pd.CategoricalDtype]:
+    return {c: split.train[c].astype("category").dtype for c in _category_columns(split)}
+
+
+def _as_categories(frame: pd.DataFrame, types: dict[str, pd.CategoricalDtype]) -> pd.DataFrame:
+    known = {c: frame[c].where(frame[c].isin(kind.categories)) for c, kind in types.items()}
+    return frame.assign(**known).astype(types)
+
+
+def lightgbm(split: Split) -> Predictor:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    estimator = (LGBMRegressor if split.is_number else LGBMClassifier)(n_jobs=THREADS, verbose=-1)
+    return _fit(split, estimator, partial(_as_categories, types=_category_types(split)))
+
+
+def realmlp(split: Split) -> Predictor:
+    from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
+
+    common = {"n_threads": THREADS, "device": "cpu", "random_state": 0}
+    if split.is_number:
+        estimator = RealMLP_TD_Regressor(**common)
+    else:
+        estimator = RealMLP_TD_Classifier(val_metric_name="cross_entropy", use_ls=False, **common)
+    medians, types = split.train[split.inputs].median(numeric_only=True), _category_types(split)
+    return _fit(split, estimator, lambda frame: _as_categories(frame.fillna(medians), types))
+
+
+def standard_preparation(split: Split):
+    """Median imputation, standard scaling and one-hot categories."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    return make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), _category_columns(split)),
+        remainder=make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
+    )
+
+
+def sklearn_mlp(split: Split) -> Predictor:
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    network = MLPClassifier(random_state=0)
+    if split.is_number:
+        network = TransformedTargetRegressor(
+            MLPRegressor(random_state=0), transformer=StandardScaler()
+        )
+    with warnings.catch_warnings(action="ignore"):
+        return _fit(split, make_pipeline(standard_preparation(split), network))
+
+
+def ours(split: Split, effort: str = "balanced") -> Predictor:
+    import nudgenet
+
+    kinds = {split.target: "number" if split.is_number else "class"}
+    with warnings.catch_warnings(action="ignore", category=nudgenet.NudgeWarning):
+        model = nudgenet.train(
+            split.train, target=split.target, kinds=kinds, effort=effort, threads=THREADS
+        )
+
+    def predict(frame: pd.DataFrame) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore", category=nudgenet.NudgeWarning):
+            predicted = model.predict(frame)
+        if split.is_number:
+            return predicted[f"predicted_{split.target}"].to_numpy()
+        return predicted[[f"probability_{split.target}_{c}" for c in split.classes]].to_numpy()
+
+    return predict
+
+
+CONTENDERS: dict[str, Callable[[Split], Predictor]] = {
+    **{effort: partial(ours, effort=effort) for effort in ("fast", "balanced", "best")},
+    **{peer.__name__: peer for peer in (catboost, lightgbm, sklearn_mlp, realmlp)},
+}
