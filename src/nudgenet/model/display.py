@@ -1,0 +1,51 @@
+"""Numbers, scores and columns as people read them: in a terminal, a notebook or a report."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from nudgenet.errors import count_of
+
+if TYPE_CHECKING:
+    from nudgenet.model.model import Model
+
+SCORE_NAMES = {
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "huber": "Huber",
+    "r2": "R2",
+    "median_percent_error": "median error, %",
+    "log_loss": "log loss",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+}
+# MSE and Huber are in squared units, which mean little at a glance.
+MAIN_SCORES = {name: label for name, label in SCORE_NAMES.items() if name not in ("mse", "huber")}
+
+_CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def readable(value: Any) -> str:
+    """A number to four significant digits, with whole units never rounded away."""
+    if value is None:
+        return ""
+    if not isinstance(value, float):
+        return str(value).translate(_CONTROL_CHARACTERS)
+    if math.isfinite(value) and 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.4g}"
+
+
+def headline(model: "Model") -> str:
+    networks, n_rows = count_of(len(model.members), "network"), model.summary.n_rows
+    n_weights = count_of(sum(net.n_weights for net in model.members), "weight")
+    return f"{networks} with {n_weights}, trained on {count_of(n_rows, 'row')}"
+
+
+def column_notes(model: "Model") -> list[tuple[str, str, str]]:
+    """Each column's name, what it was read as, and a note: targets, inputs, then those left out."""
+    return [
+        *((each.name, f"target: {each.kind}", each.describe()) for each in model.targets),
+        *((each.name, each.kind, each.describe()) for each in model.encoder.columns),
+        *((name, "left out", why) for name, why in model.summary.left_out.items()),
+    ]

@@ -1,0 +1,49 @@
+"""How a model looks in a notebook. It takes its colours and fonts from the notebook's theme."""
+
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from nudgenet.model.display import MAIN_SCORES, column_notes, headline, readable
+
+if TYPE_CHECKING:
+    from nudgenet.model.model import Model
+
+_TEMPLATE = """
+<div>
+<p><strong>A model of {{ model.targets | join(", ", "name") }}</strong>: {{ headline }}</p>
+{% for target, own in model.summary.validation.items() %}
+<table>
+<tr>
+  <th style="text-align: left">{{ target }}, on {{ "{:,}".format(own.n_rows) }} held-out rows</th>
+  <th>model</th><th>guessing the average</th>
+</tr>
+{% for name, label in scores.items() if name in own.scores %}
+<tr>
+  <td style="text-align: left">{{ label }}</td>
+  <td>{{ readable(own.scores[name]) }}</td><td>{{ readable(own.baseline[name]) }}</td>
+</tr>
+{% endfor %}
+</table>
+{% if not own.beats_guessing %}<p>That is not clearly better than guessing.</p>{% endif %}
+{% endfor %}
+<details>
+<summary>How each column was read</summary>
+<table>
+{% for cells in columns %}
+<tr>{% for cell in cells %}<td style="text-align: left">{{ cell }}</td>{% endfor %}</tr>
+{% endfor %}
+</table>
+</details>
+</div>
+"""
+
+
+def notebook_view(model: "Model") -> str:
+    return jinja2.Template(_TEMPLATE, autoescape=True, trim_blocks=True).render(
+        model=model,
+        headline=headline(model),
+        scores=MAIN_SCORES,
+        columns=column_notes(model),
+        readable=readable,
+    )
