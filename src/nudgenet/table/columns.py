@@ -1,5 +1,7 @@
 """The kinds of input column: what each remembers from training, and how it encodes new cells."""
 
+import re
+from collections import Counter
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias
 
@@ -9,10 +11,12 @@ from msgspec import Struct
 from nudgenet.engine.scaling import Scale
 from nudgenet.errors import count_of
 from nudgenet.table.cells import Cells, Words, as_words, key_of
+from nudgenet.table.cycles import CYCLES, CycleName, Series, cycles_in
 from nudgenet.table.reading import Spelling
-from nudgenet.table.scales import fit_scale, quantiles_of
+from nudgenet.table.scales import summarize
+from nudgenet.table.terms import separator_of, terms_of
 
-_N_QUANTILES = 33
+MAX_TERMS, MAX_TERMS_PER_CELL = 20_000, 128
 
 
 class Encoded(NamedTuple):
@@ -52,10 +56,6 @@ class _Column(Struct, frozen=True, dict=True, tag_field="kind"):
         return 0
 
 
-def _summary(values: np.ndarray) -> tuple[float, ...]:
-    return tuple(quantiles_of(np.sort(values[np.isfinite(values)]), _N_QUANTILES).tolist())
-
-
 class NumberColumn(_Column, frozen=True, tag="number"):
     quantiles: tuple[float, ...]
 
@@ -64,8 +64,8 @@ class NumberColumn(_Column, frozen=True, tag="number"):
 
     @classmethod
     def fit(cls, name: str, cells: Cells, spelling: Spelling) -> "NumberColumn":
-        values = np.asarray(cells, np.float64)
-        return cls(name, spelling, (fit_scale(values),), _summary(values))
+        scale, quantiles = summarize(np.asarray(cells, np.float64))
+        return cls(name, spelling, (scale,), quantiles)
 
     def encode(self, cells: Cells) -> Encoded:
         return Encoded([np.asarray(cells, np.float64)])
@@ -85,29 +85,58 @@ def _dates(days: np.ndarray) -> np.ndarray:
     return np.datetime64(0, "us") + (days * 86_400).astype("timedelta64[s]")
 
 
+def _series_of(cycles: tuple[CycleName, ...]) -> dict[str, Series]:
+    return {part: series for name in cycles for part, series in CYCLES[name].series.items()}
+
+
 class DateColumn(_Column, frozen=True, tag="date"):
+    """A trend, which holds level outside the dates seen, and the cycles that the data shows."""
+
     quantiles: tuple[float, ...]  # In days since 1970.
+    cycles: tuple[CycleName, ...]
 
     kind = "date"
     form = "dates"
 
     @classmethod
     def fit(cls, name: str, cells: Cells, spelling: Spelling) -> "DateColumn":
-        return cls(name, spelling, (fit_scale(_days(cells)),), _summary(_days(cells)))
+        days = _days(cells)
+        (trend, quantiles), cycles = summarize(days), cycles_in(days)
+        known = days[~np.isnan(days)]  # The trend's flag speaks for every gap.
+        scales = [summarize(series(known))[0] for series in _series_of(cycles).values()]
+        return cls(name, spelling, (trend, *scales), quantiles, cycles)
+
+    @property
+    def series_names(self) -> list[str]:
+        return [self.name, *(f"{self.name}: {part}" for part in _series_of(self.cycles))]
 
     def encode(self, cells: Cells) -> Encoded:
-        return Encoded([np.clip(_days(cells), self.quantiles[0], self.quantiles[-1])])
+        days = _days(cells)
+        trend = days.clip(self.quantiles[0], self.quantiles[-1])
+        return Encoded([trend, *(series(days) for series in _series_of(self.cycles).values())])
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         return _dates(rng.choice(self.quantiles[1:-1], n_rows))
 
     def describe(self) -> str:
         first, *_, last = _dates(np.array(self.quantiles)).astype("datetime64[D]")
-        return f"{first} to {last}"
+        return f"{first} to {last}; {', '.join(('trend', *self.cycles))}"
 
 
 # The first two rows of a category column's table. Its own values follow.
 OTHER, GAP = 0, 1
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
+
+
+def _loosely(key: str) -> str:
+    """Without its letter case, or the zeros that spreadsheets add to a code and take from it."""
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return whole[1] if whole else key.casefold()
+
+
+def _recurring(counts: Counter[str]) -> list[str]:
+    """Commonest first. What was seen only once could identify a row, and teaches nothing."""
+    return sorted((key for key in counts if counts[key] > 1), key=lambda key: (-counts[key], key))
 
 
 class CategoryColumn(_Column, frozen=True, tag="category"):
@@ -122,16 +151,28 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
     @classmethod
     def fit(cls, name: str, cells: Cells, spelling: Spelling) -> "CategoryColumn":
         words = as_words(cells)
-        counts: dict[str, int] = {}
+        counts = Counter[str]()
         for value, count in zip(words.values, words.counts().tolist(), strict=True):
-            counts[key_of(value)] = counts.get(key_of(value), 0) + count
-        kept = sorted((key for key in counts if counts[key] > 1), key=lambda k: (-counts[k], k))
+            counts[key_of(value)] += count
+        kept = _recurring(counts)
         n_other, n_gaps = sum(n for n in counts.values() if n == 1), int((words.codes < 0).sum())
         return cls(name, spelling, (), tuple(kept), (n_other, n_gaps, *(counts[k] for k in kept)))
 
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {value: row for row, value in enumerate(self.values, GAP + 1)}
+
+    @cached_property
+    def _loose_rows(self) -> dict[str, int]:
+        """A spelling that could be either of two values is neither."""
+        rows: dict[str, int] = {}
+        for value, row in self._rows.items():
+            rows[_loosely(value)] = OTHER if _loosely(value) in rows else row
+        return rows
+
+    def row_of(self, value: object) -> int:
+        key = key_of(value)
+        return self._rows.get(key) or self._loose_rows.get(_loosely(key), OTHER)
 
     @property
     def code_names(self) -> list[str]:
@@ -143,7 +184,7 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
 
     def encode(self, cells: Cells) -> Encoded:
         words = as_words(cells)
-        rows = [self._rows.get(key_of(value), OTHER) for value in words.values]
+        rows = [self.row_of(value) for value in words.values]
         return Encoded([], words.spread(rows, GAP, np.int32)[:, None])
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
@@ -154,7 +195,63 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
         return count_of(len(self.values), "value")
 
 
-Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn
+class TextColumn(_Column, frozen=True, tag="text"):
+    """Words or tags. Each known term in a cell adds its own learned vector."""
+
+    separator: str  # Between tags. Empty for words.
+    terms: tuple[str, ...]
+    shares: tuple[float, ...]  # Of the rows that hold each term.
+    most_terms: int  # In one cell. A cell with more keeps its rarest.
+
+    kind = "text"
+    form = "words"
+
+    @classmethod
+    def fit(cls, name: str, cells: Cells, spelling: Spelling) -> "TextColumn":
+        words = as_words(cells)
+        texts = [str(value) for value in words.values]
+        separator, counts, longest = separator_of(texts), Counter[str](), 0
+        for text, count in zip(texts, words.counts().tolist(), strict=True):
+            terms = terms_of(text, separator)
+            counts.update(terms if count == 1 else dict.fromkeys(terms, count))
+            longest = max(longest, len(terms))
+        kept = _recurring(counts)[:MAX_TERMS]
+        shares = tuple(counts[term] / len(words) for term in kept)
+        most_terms = min(2 * longest, len(kept), MAX_TERMS_PER_CELL)
+        return cls(name, spelling, (), separator, tuple(kept), shares, most_terms)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {term: row for row, term in enumerate(self.terms)}
+
+    @property
+    def code_names(self) -> list[str]:
+        return [f"{self.name} has {term}" for term in self.terms]
+
+    @property
+    def n_slots(self) -> int:
+        return self.most_terms
+
+    def encode(self, cells: Cells) -> Encoded:
+        words = as_words(cells)
+        used, places = np.unique(words.codes, return_inverse=True)
+        codes = np.full((len(used), self.n_slots), -1, np.int32)
+        for own, index in zip(codes, used.tolist(), strict=True):
+            terms = terms_of(str(words.values[index]), self.separator) if index >= 0 else set()
+            rows = sorted((self._rows[term] for term in terms & self._rows.keys()), reverse=True)
+            own[: len(rows)] = rows[: self.n_slots]
+        return Encoded([], codes[places])
+
+    def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
+        terms, shares = np.array(self.terms, object), np.array(self.shares)
+        joint = self.separator or " "
+        return Words.of(joint.join(terms[rng.random(len(terms)) < shares]) for _ in range(n_rows))
+
+    def describe(self) -> str:
+        return count_of(len(self.terms), "tag" if self.separator else "word")
+
+
+Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn | TextColumn
 COLUMN_KINDS: dict[str, type[Column]] = {
-    kind.kind: kind for kind in (NumberColumn, DateColumn, CategoryColumn)
+    kind.kind: kind for kind in (NumberColumn, DateColumn, CategoryColumn, TextColumn)
 }

@@ -1,32 +1,84 @@
 """Deciding what kind of input each column is, and which to leave out."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from nudgenet.errors import NudgeError
-from nudgenet.table.cells import Cells, Words, gaps_in, is_dates
+from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates
 from nudgenet.table.columns import COLUMN_KINDS, Column
 from nudgenet.table.encoder import Encoder
 from nudgenet.table.reading import discover
 from nudgenet.table.sources import Table
+from nudgenet.table.terms import is_prose, separator_of
 
 
-def _infer_kind(cells: Cells) -> str:
-    return "category" if isinstance(cells, Words) else "date" if is_dates(cells) else "number"
+CONSTANT = "it is constant"
+_TEXT_SAMPLE = 500
+_THINGS = (
+    "user|customer|client|member|account|patient|student|employee|person|player|team|item|"
+    "product|movie|film|book|song|store|shop|seller|vendor|region|district|county|department"
+)
+# Whole numbers do not show whether they measure or label, so the column's name must say.
+_NAMES_A_CODE = re.compile(
+    rf"(.* )?(id|sku|isbn|fips|zip|(zip|post|postal|bar)code|(?<!of )code)|id .*"
+    rf"|({_THINGS})( ?(id|key|no|nr|number))?"
+)
+_NAMES_A_ROW = re.compile(
+    r"|unnamed 0|(row|record|serial|case|order|invoice|ticket|s|sr|sl)? ?(no|nr|num|number|index)"
+    r"|row|row ?names?|record|key|idx"
+)
+_NAMES_A_MEASURE = re.compile(r"[a-z] ?\d*|.*(time|day|week|month|quarter|year|period|step|age).*")
 
 
-def _reason_to_leave_out(cells: Cells) -> str | None:
-    gaps = gaps_in(cells)
-    if gaps.all():
-        return "it is empty"
+def _plain(name: str) -> str:
+    """`userId`, `USER_ID` and `User ID` are all `user id`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    known = values[~np.isnan(values)]
+    return bool(np.all(np.isfinite(known) & (known == np.floor(known))))
+
+
+def _numbers_rows(name: str, values: np.ndarray) -> bool:
+    """Whether it counts the rows off, or is named as if it once did."""
+    if _NAMES_A_ROW.fullmatch(name):
+        return _is_whole(values) and len(np.unique(values)) == len(values)
+    counts_off = len(values) >= 30 and values[0] in (0, 1) and values[1] == values[0] + 1
+    counts_off = counts_off and np.array_equal(values, values[0] + np.arange(len(values)))
+    return counts_off and not _NAMES_A_MEASURE.fullmatch(name)
+
+
+def _is_constant(cells: Cells) -> bool:
     values = cells.codes if isinstance(cells, Words) else cells
-    if np.all(values == values[0]):
-        return "it is constant"
-    if isinstance(cells, Words) and cells.counts().max() == 1:
-        return "no value repeats, so it identifies rows"
-    return None
+    return bool(np.all(values == values[0]))
+
+
+def _infer_kind(name: str, cells: Cells) -> tuple[str | None, str]:
+    """The column's kind, or else None and the reason to leave it out."""
+    if not (cells.codes >= 0 if isinstance(cells, Words) else np.isfinite(cells)).any():
+        return None, "it is empty"
+    if _is_constant(cells):
+        return None, CONSTANT
+    if is_dates(cells):
+        return "date", ""
+    if not isinstance(cells, Words):
+        if _numbers_rows(_plain(name), cells):
+            return None, "it numbers the rows"
+        if not (_NAMES_A_CODE.fullmatch(_plain(name)) and _is_whole(cells)):
+            return "number", ""
+    words = as_words(cells)
+    counts = words.counts()
+    unique_share = np.count_nonzero(counts == 1) / counts.sum()
+    texts = [str(value) for value in words.values[:: len(counts) // _TEXT_SAMPLE + 1]]
+    if separator_of(texts) or (unique_share > 0.2 and is_prose(texts)):
+        return "text", ""
+    if unique_share > 0.9:
+        return None, "its values hardly ever repeat, so it identifies rows"
+    return "category", ""
 
 
 def fit_encoder(
@@ -44,11 +96,12 @@ def fit_encoder(
             raise NudgeError(f"{name!r} is an input, so its kind cannot be {kind!r}.")
         cells, spelling = discover(table, name, COLUMN_KINDS[kind].form if kind else None)
         sample = cells[rows]
-        if reason := _reason_to_leave_out(sample):
+        kind, reason = (kind, "") if kind else _infer_kind(name, sample)
+        if kind:
+            columns.append(COLUMN_KINDS[kind].fit(name, sample, spelling))
+            used.append(cells)
+        else:
             left_out[name] = reason
-            continue
-        columns.append(COLUMN_KINDS[kind or _infer_kind(sample)].fit(name, sample, spelling))
-        used.append(cells)
     return Encoder(tuple(columns)), used, left_out
 
 

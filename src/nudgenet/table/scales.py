@@ -1,11 +1,14 @@
 """Choosing how a series of numbers is scaled, and where its curve may bend."""
 
+import sys
+
 import numpy as np
 
 from nudgenet.engine.scaling import Scale
 
 MAX_KNOTS = 257
 _ROWS_PER_KNOT = 8
+_N_QUANTILES = 33
 
 
 def _knots(ordered: np.ndarray) -> np.ndarray:
@@ -23,14 +26,16 @@ def _knots(ordered: np.ndarray) -> np.ndarray:
     return ordered[starts[np.unique(chosen)]]
 
 
-def quantiles_of(ordered: np.ndarray, count: int) -> np.ndarray:
-    """Evenly spaced values of a sorted array, from its first to its last."""
-    return ordered[np.linspace(0, len(ordered) - 1, count).round().astype(int)]
+def summarize(values: np.ndarray) -> tuple[Scale, tuple[float, ...]]:
+    """A series' scale, and evenly spaced quantiles from its lowest value to its highest.
 
-
-def fit_scale(values: np.ndarray) -> Scale:
-    """Centre on the median and divide by the interquartile range, which outliers cannot move."""
-    ordered = np.sort(values[np.isfinite(values)])
-    lowest, lower, median, upper, highest = quantiles_of(ordered, 5).tolist()
-    spread = 2 * (upper / 2 - lower / 2) or highest / 2 - lowest / 2 or 1.0
-    return Scale(median, spread, tuple(_knots(ordered).tolist()), len(ordered) < len(values))
+    The scale centres on the median and divides by the interquartile range: outliers move neither.
+    """
+    finite = values[np.isfinite(values)]
+    ordered = np.sort(finite) if finite.size else np.zeros(1)
+    ranks = (np.arange(_N_QUANTILES) * (len(ordered) - 1) / (_N_QUANTILES - 1)).round().astype(int)
+    quantiles = tuple(ordered[ranks].tolist())
+    lowest, lower, median, upper, highest = quantiles[:: _N_QUANTILES // 4]
+    spread = min(upper - lower, sys.float_info.max) or highest / 2 - lowest / 2 or 1.0
+    knots = tuple(_knots(ordered).tolist())
+    return Scale(median, spread, knots, len(finite) < len(values)), quantiles

@@ -11,7 +11,7 @@ from nudgenet.model.targets import ClassTarget, Target
 from nudgenet.settings import Settings
 from nudgenet.table.cells import as_words
 from nudgenet.table.encoder import Encoder
-from nudgenet.table.kinds import fit_encoder
+from nudgenet.table.kinds import CONSTANT, fit_encoder
 from nudgenet.table.reading import discover
 from nudgenet.table.sources import Table
 from nudgenet.training.goals import check_class_weight, class_weights, fit_target
@@ -124,6 +124,11 @@ def prepare(table: Table, settings: Settings) -> Material:
     left_out = {name: why for name, why in left_out.items() if name not in settings.target}
     names = [name for name in table.names if name not in left_out and name not in settings.target]
     encoder, cells, useless = fit_encoder(table, names, settings.kinds or {}, sample)
+    if not encoder.columns and all(why == CONSTANT for why in useless.values()):
+        # Rows that are all alike still have a right answer: the average.
+        encoder, cells, useless = fit_encoder(
+            table, names, dict.fromkeys(names, "category"), sample
+        )
     left_out |= useless
     if not encoder.columns:
         reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
