@@ -1,0 +1,204 @@
+"""nudgenet as scikit-learn estimators."""
+
+import inspect
+from dataclasses import field, fields, make_dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import joblib
+import narwhals
+import numpy as np
+
+from nudgenet.errors import NudgeError, count_of, require_extra
+from nudgenet.model.model import Model
+from nudgenet.settings import ReadOptions, Settings, split_options
+from nudgenet.table.sources import ColumnsTable, open_table
+from nudgenet.training.train import train
+
+require_extra("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils import Tags, multiclass, validation  # noqa: E402
+
+_SPELLED = {"seed": "random_state", "threads": "n_jobs"}
+_OPTIONS = {
+    _SPELLED.get(option.name, option.name): option
+    for option in (*fields(Settings), *fields(ReadOptions))
+    if option.name not in ("sheet", "encoding")  # Only a file has these.
+}
+
+# scikit-learn finds an estimator's parameters in the signature of its `__init__`.
+_Parameters: Any = make_dataclass(
+    "_Parameters",
+    [(name, option.type, field(default=option.default)) for name, option in _OPTIONS.items()],
+    kw_only=True,
+    eq=False,
+    repr=False,
+)
+
+
+def _targets(y: Any, **checks: Any) -> tuple[np.ndarray, list[str]]:
+    """`y` as (n_rows, n_targets), and its own names, or else `y`, or `y0`, `y1` and so on."""
+    if y is None:
+        raise NudgeError("fit requires y to be passed, but the target y is None.")
+    targets = validation.check_array(y, ensure_2d=False, input_name="y", **checks)
+    targets = targets.reshape(len(targets), -1)
+    names = list(getattr(y, "column_names", getattr(y, "columns", [getattr(y, "name", None)])))
+    if not all(name and isinstance(name, str) for name in names):
+        names = (
+            [f"y{index}" for index in range(targets.shape[1])] if targets.shape[1] > 1 else ["y"]
+        )
+    return targets, names
+
+
+def _add_column(columns: dict[str, Any], name: str, values: np.ndarray) -> str:
+    """Returns the name that it got: its own, with underscores added if that was taken."""
+    while name in columns:
+        name += "_"
+    columns[name] = values
+    return name
+
+
+def _places(target: Any, labels: np.ndarray) -> np.ndarray:
+    """Each label's index among the model's classes, or their number if it has none."""
+    places = target.actual(target.read(ColumnsTable({target.name: labels})))
+    for label, place in zip(labels.tolist(), places, strict=True):
+        is_shared = place < len(target.classes) and np.sum(places == place) > 1
+        if is_shared or np.isnan(place):
+            raise NudgeError(
+                f"The label {label!r} reads as {'another label' if is_shared else 'a gap'}. "
+                "Respell it, or number the classes with scikit-learn's LabelEncoder."
+            )
+    return places.astype(int)
+
+
+def _alone(per_target: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
+    return per_target[0] if len(per_target) == 1 else per_target
+
+
+def _stacked(columns: list[np.ndarray]) -> np.ndarray:
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+class _Estimator(_Parameters, BaseEstimator):
+    model_: Model
+    _target_kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        entries = (f"{name}\n    {option.metadata['help']}" for name, option in _OPTIONS.items())
+        heading = inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"
+        cls.__doc__ = "\n".join((*heading, *entries))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.multi_output = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
+        """The columns of X under their names in `fit`, once scikit-learn has checked the match."""
+        is_frame = narwhals.dependencies.is_into_dataframe(X)
+        if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
+            X = np.array(X, object)  # Or NumPy would spell out the numbers and gaps as text.
+        X = validation.validate_data(
+            self, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False
+        )
+        table = open_table(X)
+        if reset:
+            self._input_names = table.names
+        return dict(zip(self._input_names, map(table.cells, table.names), strict=True))
+
+    def _options(self) -> dict[str, Any]:
+        options = {option.name: getattr(self, name) for name, option in _OPTIONS.items()}
+        if not isinstance(self.random_state, Integral):
+            options["seed"] = validation.check_random_state(self.random_state).randint(2**31 - 1)
+        if isinstance(self.n_jobs, int) and self.n_jobs < 0:
+            options["threads"] = max(1, joblib.cpu_count() + 1 + self.n_jobs)
+        return options
+
+    def _train(self, X: Any, targets: np.ndarray, names: list[str], sample_weight: Any) -> Model:
+        columns, options = self._columns(X, reset=True), self._options()
+        validation.check_consistent_length(X, targets)
+        names = list(split_options(options)[0].target) or names
+        if len(names) != targets.shape[1]:
+            raise NudgeError(f"target must name the {count_of(targets.shape[1], 'column')} of y.")
+        options["target"] = []
+        for name, values in zip(names, targets.T, strict=True):
+            options["target"].append(_add_column(columns, name, values))
+        if not isinstance(self.kinds, str):  # `train` explains that mistake.
+            forced = dict.fromkeys(options["target"], self._target_kind)
+            options["kinds"] = {**(self.kinds or {}), **forced}
+        if sample_weight is not None:
+            if self.weight is not None:
+                raise NudgeError("Give sample_weight, or name a weight column, but not both.")
+            weights = validation._check_sample_weight(sample_weight, targets, dtype=np.float64)
+            options["weight"] = _add_column(columns, "sample_weight", weights)
+        table = ColumnsTable(columns)
+        table.options = split_options(options)[1]
+        return train(table, **options)
+
+    def _predicted(self, X: Any) -> list[np.ndarray]:
+        """For each target, a value per row, or a probability per row and class."""
+        validation.check_is_fitted(self)
+        model, table = self.model_, ColumnsTable(self._columns(X, reset=False))
+        outputs = model.outputs(model.encoder.encode(table))
+        return [each.predicted(own) for each, own in zip(model.targets, outputs, strict=True)]
+
+
+class NudgeRegressor(RegressorMixin, _Estimator):
+    """Predicts one number, or several, from an array or a raw frame with text, dates and gaps.
+
+    After `fit`, `model_` is the `nudgenet.Model`. A NaN in `y` is a value that is not known.
+    """
+
+    _target_kind = "number"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        targets, names = _targets(y, dtype=np.float64, ensure_all_finite="allow-nan")
+        self.model_ = self._train(X, targets, names, sample_weight)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A value per row, or (n_rows, n_targets) for several targets."""
+        return _stacked(self._predicted(X))
+
+
+class NudgeClassifier(ClassifierMixin, _Estimator):
+    """Predicts one class, or several, from an array or a raw frame with text, dates and gaps.
+
+    After `fit`, `model_` is the `nudgenet.Model`. For several targets, `classes_` and the result
+    of `predict_proba` are lists with an entry for each.
+    """
+
+    _target_kind = "class"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        targets, names = _targets(y, dtype=None)
+        multiclass.check_classification_targets(targets)
+        model = self._train(X, targets, names, sample_weight)
+        self._classes = [np.unique(values) for values in targets.T]
+        self._places = list(map(_places, model.targets, self._classes))
+        self.model_, self.classes_ = model, _alone(self._classes)
+        return self
+
+    def _probabilities(self, X: Any) -> list[np.ndarray]:
+        """In the order of `classes_`. A class whose rows all weighed nothing gets zero."""
+        pairs = zip(self._predicted(X), self._places, strict=True)
+        return [np.pad(predicted, ((0, 0), (0, 1)))[:, places] for predicted, places in pairs]
+
+    def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
+        """A probability for each row and each of `classes_`."""
+        return _alone(self._probabilities(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row, or (n_rows, n_targets) for several targets."""
+        pairs = zip(self._probabilities(X), self._classes, strict=True)
+        return _stacked([classes[each.argmax(axis=1)] for each, classes in pairs])
