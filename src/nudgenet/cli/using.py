@@ -65,6 +65,16 @@ def rank(
     table: TablePath,
     top: Annotated[int, typer.Option(min=1, help="How many to keep.")] = 10,
     by: Annotated[str | None, typer.Option(help="A target, or TARGET=CLASS.")] = None,
+    exclude: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Rows to leave out, such as films seen.")
+    ] = None,
+    key: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="The column that matches them up. Repeatable."),
+    ] = None,
+    per: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Rank within each value, such as a user.")
+    ] = None,
     output: Output = None,
     as_json: AsJson = False,
     *,
@@ -72,13 +82,13 @@ def rank(
 ) -> None:
     """Print the best candidates first.
 
-    Example: nudgenet rank films.nudge catalogue.csv --by liked --top 10
+    Example: nudgenet rank films.nudge catalogue.csv --exclude seen.csv --key title
     """
     from nudgenet.table.sources import open_table
 
-    _check(output, model, table)
+    _check(output, model, table, exclude)
     loaded, opened = nudgenet.load(model), open_table(table, read_options(options))
-    ranked = loaded.rank(opened, by=by, top=top)
+    ranked = loaded.rank(opened, by, top, exclude=exclude, key=key, per=per, **options)
     _deliver(ranked, ranked.width - len(opened.names), output, as_json)
 
 

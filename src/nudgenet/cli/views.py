@@ -4,22 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 from nudgenet.cli.output import console, grid
 from nudgenet.errors import count_of
+from nudgenet.model.display import MAIN_SCORES, SCORE_NAMES, column_notes, headline, readable
 
 if TYPE_CHECKING:
     from nudgenet.model.model import Model
-
-_SCORE_NAMES = {
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "mae": "MAE",
-    "huber": "Huber",
-    "r2": "R2",
-    "median_percent_error": "median error, %",
-    "log_loss": "log loss",
-    "accuracy": "accuracy",
-    "auc": "AUC",
-}
-_LEFT_TO_EVALUATE = ("mse", "huber")
 
 
 def show_scores(title: str, scores: dict[str, Any], baseline: dict[str, Any] | None = None) -> None:
@@ -27,8 +15,8 @@ def show_scores(title: str, scores: dict[str, Any], baseline: dict[str, Any] | N
     screen.print(f"\n{title}", style="bold")
     rows = [
         [label, scores[name], *([baseline[name]] if baseline else [])]
-        for name, label in _SCORE_NAMES.items()
-        if name in scores and not (baseline and name in _LEFT_TO_EVALUATE)
+        for name, label in (MAIN_SCORES if baseline else SCORE_NAMES).items()
+        if name in scores
     ]
     screen.print(grid(["score", "model", *(["guessing the average"] if baseline else [])], rows))
     if "precision" in scores:
@@ -53,15 +41,15 @@ def model_record(model: "Model") -> dict[str, Any]:
 def show_model(model: "Model") -> None:
     """How each column was read, what was left out and why, and the validation scores."""
     summary, screen = model.summary, console()
-    rows = [
-        *((each.name, f"target: {each.kind}", each.describe()) for each in model.targets),
-        *((each.name, each.kind, each.describe()) for each in model.encoder.columns),
-        *((name, "left out", why) for name, why in summary.left_out.items()),
-    ]
-    networks, n_rows = count_of(len(model.members), "network"), count_of(summary.n_rows, "row")
-    n_weights = count_of(sum(net.n_weights for net in model.members), "weight")
-    screen.print(f"{networks} with {n_weights}, trained on {n_rows}", style="bold")
-    screen.print(grid(["column", "read as", "notes"], rows))
+    screen.print(headline(model), style="bold")
+    screen.print(grid(["column", "read as", "notes"], column_notes(model)))
     for name, validation in summary.validation.items():
-        title = f"{name}, on {count_of(validation.n_rows, 'held-out row')}"
+        rows = count_of(validation.n_rows, "held-out row")
+        title = f"{name}, on {'the latest ' if summary.by_time else ''}{rows}"
         show_scores(title, validation.scores, validation.baseline)
+    dates = [column.name for column in model.encoder.columns if column.kind == "date"]
+    if dates and summary.validation and not summary.by_time:
+        screen.print(
+            "\nThe held-out rows were drawn from all dates. If you will predict later ones, train "
+            f'with --time "{readable(dates[0])}" for scores and intervals that hold there.'
+        )

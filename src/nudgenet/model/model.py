@@ -12,10 +12,12 @@ from nudgenet.errors import NudgeError, count_of, did_you_mean
 from nudgenet.model import ranking
 from nudgenet.model.metrics import Scores, score
 from nudgenet.model.summary import Summary
-from nudgenet.model.targets import Target, output_slices
+from nudgenet.model.targets import NumberTarget, Target, output_slices
 from nudgenet.settings import INTERVAL, read_options, require
 from nudgenet.table.encoder import Encoder
+from nudgenet.table.matching import UNKNOWN, Matcher
 from nudgenet.table.sources import Table, open_table
+from nudgenet.table.surprises import warn_of_surprises
 
 
 class Model:
@@ -50,12 +52,21 @@ class Model:
         together = predict_together(self.members, self.shares, inputs)
         return [together[:, own] for own in self._slices]
 
+    def _outputs_for(self, table: Table) -> list[np.ndarray]:
+        cells = self.encoder.read(table)
+        warn_of_surprises(self.encoder.columns, cells)
+        together = np.empty((table.n_rows, self._slices[-1].stop), self.members[0].parameters.dtype)
+        for rows, inputs in self.encoder.encode_blocks(cells, table.n_rows):
+            together[rows] = predict_together(self.members, self.shares, inputs)
+        return [together[:, own] for own in self._slices]
+
     def predict_columns(self, table: Table, interval: float | None = None) -> dict[str, np.ndarray]:
         if interval is not None:
             require("interval", interval, INTERVAL)
-        outputs = self.outputs(self.encoder.encode(table))
+            if not any(isinstance(target, NumberTarget) for target in self.targets):
+                raise NudgeError("interval needs a number target. Leave it out for probabilities.")
         columns: dict[str, np.ndarray] = {}
-        for target, own in zip(self.targets, outputs, strict=True):
+        for target, own in zip(self.targets, self._outputs_for(table), strict=True):
             columns |= target.columns(own, interval)
         return columns
 
@@ -70,24 +81,51 @@ class Model:
     def evaluate(self, table: Any, **options: Any) -> dict[str, Scores]:
         """Each target's scores, on the rows where the table gives its value."""
         opened = open_table(table, read_options(options))
-        actuals = [target.actual(target.read(opened)) for target in self.targets]
-        outputs = self.outputs(self.encoder.encode(opened))
+        names = Matcher(opened.names)
+        present = [each for each in self.targets if names.index_of(each.name) != UNKNOWN]
+        actuals = {each.name: each.actual(each.read(opened)) for each in present or self.targets}
         scores = {
-            target.name: score(target, target.predicted(own), actual)
-            for target, own, actual in zip(self.targets, outputs, actuals, strict=True)
+            target.name: score(target, target.predicted(own), actuals[target.name])
+            for target, own in zip(self.targets, self._outputs_for(opened), strict=True)
+            if target.name in actuals
         }
         if not any(scores.values()):
             raise NudgeError(f"No row has a value for {' or '.join(map(repr, scores))} to check.")
-        return scores
+        return {name: own for name, own in scores.items() if own}
 
     def rank(
-        self, table: Any, by: str | None = None, top: int | None = None, **options: Any
+        self,
+        table: Any,
+        by: str | None = None,
+        top: int | None = None,
+        *,
+        exclude: Any = None,
+        key: str | Sequence[str] | None = None,
+        per: str | None = None,
+        **options: Any,
     ) -> Any:
-        """The candidates' own columns and their predictions, best first."""
-        opened = open_table(table, read_options(options))
+        """The candidates' own columns and their predictions, best first.
+
+        `by` is a target, or `target=class`. `exclude` is a table of rows to leave out, matched on
+        the `key` column or columns. With `per`, each value of that column gets its own `top`.
+        """
+        if top is not None:
+            require("top", top, ranking.TOP)
+        if (exclude is None) != (not key):
+            raise NudgeError("Give both exclude, a table, and key, the column to match it on.")
+        target, column = ranking.criterion(self.targets, by)
+        reading = read_options(options)
+        opened = open_table(table, reading)
+        rows = np.arange(opened.n_rows)
+        if key:
+            seen = open_table(exclude, reading)
+            rows = ranking.unseen_rows(opened, seen, ranking.full_key(key, per, seen))
+        groups = None if per is None else ranking.groups_of(opened, per)[rows]
         columns = self.predict_columns(opened)
-        order = np.argsort(-columns[ranking.column_for(self.targets, by)], kind="stable")
-        return opened.with_columns(columns, order[:top])
+        self.summary.warn_if_guessing(target.name)
+        return opened.with_columns(
+            columns, rows[ranking.best_first(columns[column][rows], groups, top)]
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. If the write fails, the file that was there is untouched."""

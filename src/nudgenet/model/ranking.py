@@ -1,27 +1,109 @@
-"""Ordering candidates by a prediction."""
+"""Ordering candidates by a prediction, without those already seen."""
 
+import logging
 from collections.abc import Sequence
+from numbers import Integral
 
-from nudgenet.errors import NudgeError
+import numpy as np
+
+from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.model.targets import ClassTarget, Target
+from nudgenet.settings import Rule
+from nudgenet.table.cells import Words, as_words
+from nudgenet.table.matching import UNKNOWN, Matcher
+from nudgenet.table.reading import Spelling, read_as
+from nudgenet.table.sources import Table
 
-_YES = ("true", "yes", "y", "1")
+TOP = Rule(lambda value: isinstance(value, Integral) and int(value) > 0, "a whole number from 1 up")
+_YES = ("yes", "y")  # And whatever else matches it, such as true or 1.
 
 
-def column_for(targets: Sequence[Target], by: str | None) -> str:
-    """The prediction that `by` names: a target, or `target=class`. The first target by default."""
+def criterion(targets: Sequence[Target], by: str | None) -> tuple[Target, str]:
+    """The target that `by` names, alone or as `target=class`, and its column of predictions."""
     by = targets[0].name if by is None else by
-    for target in targets:
-        if not isinstance(target, ClassTarget):
-            if by == target.name:
-                return f"predicted_{target.name}"
-            continue
-        for label in target.classes:
-            is_yes = len(target.classes) == 2 and str(label).casefold() in _YES
-            if by == f"{target.name}={label}" or (by == target.name and is_yes):
-                return f"probability_{target.name}_{label}"
-        if by.partition("=")[0] == target.name:
-            choices = ", ".join(f"'{target.name}={label}'" for label in target.classes[:10])
-            raise NudgeError(f"Say which class is best, with by set to one of {choices}.")
-    names = ", ".join(repr(target.name) for target in targets)
-    raise NudgeError(f"Cannot rank by {by!r}: the model predicts {names}.")
+    names = Matcher(target.name for target in targets)
+    cuts = [len(by), *(place for place, letter in enumerate(by) if letter == "=")]
+    cut = next((cut for cut in cuts if names.index_of(by[:cut]) != UNKNOWN), None)
+    if cut is None:
+        listed = ", ".join(repr(target.name) for target in targets)
+        raise NudgeError(f"Cannot rank by {by!r}: the model predicts {listed}.")
+    target, label = targets[names.index_of(by[:cut])], by[cut + 1 :]
+    if not isinstance(target, ClassTarget):
+        if label:
+            raise NudgeError(f"{target.name!r} has no classes. Set by to {target.name!r} alone.")
+        return target, f"predicted_{target.name}"
+    n_classes = len(target.classes)
+    index = min(target.index_of(_YES if n_classes == 2 and not label else [label]))
+    if index == n_classes:
+        choices = ", ".join(f"'{target.name}={each}'" for each in target.classes[:10])
+        raise NudgeError(f"Say which class is best, with by set to one of {choices}.")
+    return target, f"probability_{target.name}_{target.classes[index]}"
+
+
+def _words(table: Table, name: str) -> Words:
+    return as_words(read_as(table, name, "words", Spelling()))
+
+
+def _numbered(words: Words, matcher: Matcher) -> np.ndarray:
+    """0 for a gap, a number from 1 for each known value, and UNKNOWN for any other."""
+    found = map(matcher.index_of, words.values)
+    return words.spread([UNKNOWN if index == UNKNOWN else index + 1 for index in found], 0, int)
+
+
+def unseen_rows(candidates: Table, seen: Table, key: Sequence[str]) -> np.ndarray:
+    """The candidates whose key is not among those seen. A wholly blank key matches nothing."""
+    keys = np.zeros(candidates.n_rows + seen.n_rows, np.int64)
+    is_known, is_blank = np.ones(len(keys), bool), np.ones(len(keys), bool)
+    for name in key:
+        try:
+            seen.find(name)
+        except NudgeError as error:
+            raise NudgeError(f"The rows to exclude need the key too. {error}") from None
+        own = _words(candidates, name)
+        matcher, n_values = Matcher(own.values), len(own.values) + 1
+        part = np.concatenate([_numbered(each, matcher) for each in (own, _words(seen, name))])
+        if keys.max(initial=0) > 2**62 // n_values:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * n_values + part
+        is_known &= part != UNKNOWN
+        is_blank &= part == 0
+    offered, excluded = np.split(np.where(is_known & ~is_blank, keys, -1), [candidates.n_rows])
+    is_seen = np.isin(offered, excluded[excluded >= 0])
+    n_matched = np.count_nonzero(np.isin(excluded, offered[is_seen]))
+    report = (
+        f"{n_matched:,} of {count_of(seen.n_rows, 'row')} to exclude matched a candidate on "
+        f"{' and '.join(map(repr, key))}"
+    )
+    if seen.n_rows and not n_matched:
+        warn(f"{report}, so nothing was left out. Check that both tables write it the same way.")
+    else:
+        n_left_out = count_of(int(is_seen.sum()), "candidate")
+        logging.getLogger("nudgenet").info(f"{report}: {n_left_out} left out.")
+    return np.flatnonzero(~is_seen)
+
+
+def full_key(key: str | Sequence[str], per: str | None, seen: Table) -> list[str]:
+    """Where the rows seen say who saw them, each is excluded for that group alone."""
+    names = [key] if isinstance(key, str) else list(key)
+    if per is None or Matcher(seen.names).index_of(per) == UNKNOWN:
+        return names
+    return list(dict.fromkeys([per, *names]))
+
+
+def groups_of(table: Table, per: str) -> np.ndarray:
+    words = _words(table, per)
+    return _numbered(words, Matcher(words.values))
+
+
+def best_first(scores: np.ndarray, groups: np.ndarray | None, top: int | None) -> np.ndarray:
+    """The places of the `top` scores, in each group if there are groups. Ties keep their order."""
+    order = np.argsort(-scores, kind="stable")
+    if groups is None:
+        return order[:top]
+    # NumPy sorts small integers by radix, several times faster.
+    narrow = groups.astype(np.min_scalar_type(groups.max(initial=0)))
+    order = order[np.argsort(narrow[order], kind="stable")]
+    if top is None:
+        return order
+    sizes = np.bincount(groups)
+    return order[np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) < top]

@@ -29,6 +29,7 @@ class Summary(Struct, frozen=True):
     left_out: dict[str, str] = {}  # Column, and why.
     validation: dict[str, Validation] = {}  # By target.
     history: tuple[History, ...] = ()
+    by_time: bool = False  # Whether the held-out rows were the latest.
 
     def warn_if_guessing(self, target: str) -> None:
         if target in self.validation and not self.validation[target].beats_guessing:

@@ -1,6 +1,7 @@
 """The kinds of target: how cells become what the engine learns, and its outputs become answers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import ClassVar, TypeAlias
 
 import numpy as np
@@ -8,7 +9,9 @@ from msgspec import Struct
 
 from nudgenet.engine.losses import Head
 from nudgenet.errors import NudgeError
-from nudgenet.table.cells import Cells, Label, as_words, key_of
+from nudgenet.model.display import readable
+from nudgenet.table.cells import Cells, Label, as_words
+from nudgenet.table.matching import UNKNOWN, Matcher
 from nudgenet.table.reading import Spelling, read_as
 from nudgenet.table.sources import Table
 
@@ -65,8 +68,8 @@ class NumberTarget(_Target, frozen=True, tag="number"):
         return (actual - self.center) / self.scale
 
     def describe(self) -> str:
-        delta = f" with delta {self.delta:,.6g}" if self.loss == "huber" else ""
-        return f"average {self.average:,.{0 if abs(self.average) >= 1000 else 3}f}, {self.loss} loss{delta}"
+        delta = f" with delta {readable(self.delta)}" if self.loss == "huber" else ""
+        return f"average {readable(self.average)}, {self.loss} loss{delta}"
 
     def _floored(self, values: np.ndarray) -> np.ndarray:
         return np.maximum(values, 0) if self.never_negative else values
@@ -139,10 +142,18 @@ class ClassTarget(_Target, frozen=True, tag="class"):
         shares = zip(self.classes, self.shares, strict=True)
         return ", ".join(f"{label} {share:.0%}" for label, share in shares)
 
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.classes)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.classes)
+
     def index_of(self, labels: Sequence[Label]) -> list[int]:
         """Each label's class, or the number of classes for a label that training never saw."""
-        known = {key_of(label): index for index, label in enumerate(self.classes)}
-        return [known.get(key_of(label), len(self.classes)) for label in labels]
+        found = map(self._matcher.index_of, labels)
+        return [len(self.classes) if index == UNKNOWN else index for index in found]
 
     def actual(self, cells: Cells) -> np.ndarray:
         words = as_words(cells)
@@ -157,7 +168,7 @@ class ClassTarget(_Target, frozen=True, tag="class"):
 
     def columns(self, outputs: np.ndarray, interval: float | None) -> dict[str, np.ndarray]:
         probabilities = self.predicted(outputs)
-        columns = {f"predicted_{self.name}": np.array(self.classes)[probabilities.argmax(axis=1)]}
+        columns = {f"predicted_{self.name}": self._labels[probabilities.argmax(axis=1)]}
         for label, column in zip(self.classes, probabilities.T, strict=True):
             columns[f"probability_{self.name}_{label}"] = column
         return columns

@@ -1,6 +1,5 @@
 """The kinds of input column: what each remembers from training, and how it encodes new cells."""
 
-import re
 from collections import Counter
 from functools import cached_property
 from typing import ClassVar, NamedTuple, TypeAlias
@@ -10,8 +9,9 @@ from msgspec import Struct
 
 from nudgenet.engine.scaling import Scale
 from nudgenet.errors import count_of
-from nudgenet.table.cells import Cells, Words, as_words, key_of
+from nudgenet.table.cells import Cells, Words, as_words, gaps_in, key_of
 from nudgenet.table.cycles import CYCLES, CycleName, Series, cycles_in
+from nudgenet.table.matching import UNKNOWN, Matcher, in_use
 from nudgenet.table.reading import Spelling
 from nudgenet.table.scales import summarize
 from nudgenet.table.terms import separator_of, terms_of
@@ -37,6 +37,7 @@ class _Column(Struct, frozen=True, dict=True, tag_field="kind"):
 
     name: str
     spelling: Spelling
+    gap_share: float  # Of the training rows.
     scales: tuple[Scale, ...]
 
     kind: ClassVar[str]
@@ -56,6 +57,10 @@ class _Column(Struct, frozen=True, dict=True, tag_field="kind"):
         return 0
 
 
+def _gap_share(cells: Cells) -> float:
+    return int(np.count_nonzero(gaps_in(cells))) / len(cells)
+
+
 class NumberColumn(_Column, frozen=True, tag="number"):
     quantiles: tuple[float, ...]
 
@@ -65,7 +70,7 @@ class NumberColumn(_Column, frozen=True, tag="number"):
     @classmethod
     def fit(cls, name: str, cells: Cells, spelling: Spelling) -> "NumberColumn":
         scale, quantiles = summarize(np.asarray(cells, np.float64))
-        return cls(name, spelling, (scale,), quantiles)
+        return cls(name, spelling, _gap_share(cells), (scale,), quantiles)
 
     def encode(self, cells: Cells) -> Encoded:
         return Encoded([np.asarray(cells, np.float64)])
@@ -73,11 +78,18 @@ class NumberColumn(_Column, frozen=True, tag="number"):
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         return rng.choice(self.quantiles[1:-1], n_rows)
 
+    @property
+    def extent(self) -> str:
+        ends = (self.quantiles[0], self.quantiles[-1])
+        return " to ".join(
+            f"{end:,.0f}" if 1e4 <= abs(end) < 1e15 else f"{end:.5g}" for end in ends
+        )
+
     def describe(self) -> str:
-        return f"{self.quantiles[0]:,.6g} to {self.quantiles[-1]:,.6g}"
+        return self.extent
 
 
-def _days(cells: Cells) -> np.ndarray:
+def days_of(cells: Cells) -> np.ndarray:
     return (np.asarray(cells) - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
@@ -100,38 +112,35 @@ class DateColumn(_Column, frozen=True, tag="date"):
 
     @classmethod
     def fit(cls, name: str, cells: Cells, spelling: Spelling) -> "DateColumn":
-        days = _days(cells)
+        days = days_of(cells)
         (trend, quantiles), cycles = summarize(days), cycles_in(days)
         known = days[~np.isnan(days)]  # The trend's flag speaks for every gap.
         scales = [summarize(series(known))[0] for series in _series_of(cycles).values()]
-        return cls(name, spelling, (trend, *scales), quantiles, cycles)
+        return cls(name, spelling, _gap_share(cells), (trend, *scales), quantiles, cycles)
 
     @property
     def series_names(self) -> list[str]:
         return [self.name, *(f"{self.name}: {part}" for part in _series_of(self.cycles))]
 
     def encode(self, cells: Cells) -> Encoded:
-        days = _days(cells)
+        days = days_of(cells)
         trend = days.clip(self.quantiles[0], self.quantiles[-1])
         return Encoded([trend, *(series(days) for series in _series_of(self.cycles).values())])
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         return _dates(rng.choice(self.quantiles[1:-1], n_rows))
 
-    def describe(self) -> str:
+    @property
+    def extent(self) -> str:
         first, *_, last = _dates(np.array(self.quantiles)).astype("datetime64[D]")
-        return f"{first} to {last}; {', '.join(('trend', *self.cycles))}"
+        return f"{first} to {last}"
+
+    def describe(self) -> str:
+        return f"{self.extent}; {', '.join(('trend', *self.cycles))}"
 
 
 # The first two rows of a category column's table. Its own values follow.
 OTHER, GAP = 0, 1
-_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
-
-
-def _loosely(key: str) -> str:
-    """Without its letter case, or the zeros that spreadsheets add to a code and take from it."""
-    whole = _WHOLE_NUMBER.fullmatch(key)
-    return whole[1] if whole else key.casefold()
 
 
 def _recurring(counts: Counter[str]) -> list[str]:
@@ -156,23 +165,16 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
             counts[key_of(value)] += count
         kept = _recurring(counts)
         n_other, n_gaps = sum(n for n in counts.values() if n == 1), int((words.codes < 0).sum())
-        return cls(name, spelling, (), tuple(kept), (n_other, n_gaps, *(counts[k] for k in kept)))
+        per_row = (n_other, n_gaps, *(counts[key] for key in kept))
+        return cls(name, spelling, _gap_share(cells), (), tuple(kept), per_row)
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {value: row for row, value in enumerate(self.values, GAP + 1)}
-
-    @cached_property
-    def _loose_rows(self) -> dict[str, int]:
-        """A spelling that could be either of two values is neither."""
-        rows: dict[str, int] = {}
-        for value, row in self._rows.items():
-            rows[_loosely(value)] = OTHER if _loosely(value) in rows else row
-        return rows
+    def _matcher(self) -> Matcher:
+        return Matcher(self.values)
 
     def row_of(self, value: object) -> int:
-        key = key_of(value)
-        return self._rows.get(key) or self._loose_rows.get(_loosely(key), OTHER)
+        index = self._matcher.index_of(value)
+        return OTHER if index == UNKNOWN else GAP + 1 + index
 
     @property
     def code_names(self) -> list[str]:
@@ -183,7 +185,7 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
         return 1
 
     def encode(self, cells: Cells) -> Encoded:
-        words = as_words(cells)
+        words = in_use(as_words(cells))
         rows = [self.row_of(value) for value in words.values]
         return Encoded([], words.spread(rows, GAP, np.int32)[:, None])
 
@@ -192,7 +194,8 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
         return Words(np.where(rows == GAP, -1, rows), ["(other)", "(gap)", *self.values])
 
     def describe(self) -> str:
-        return count_of(len(self.values), "value")
+        once = f", and {self.counts[OTHER]:,} seen only once" if self.counts[OTHER] else ""
+        return count_of(len(self.values), "value") + once
 
 
 class TextColumn(_Column, frozen=True, tag="text"):
@@ -218,7 +221,9 @@ class TextColumn(_Column, frozen=True, tag="text"):
         kept = _recurring(counts)[:MAX_TERMS]
         shares = tuple(counts[term] / len(words) for term in kept)
         most_terms = min(2 * longest, len(kept), MAX_TERMS_PER_CELL)
-        return cls(name, spelling, (), separator, tuple(kept), shares, most_terms)
+        return cls(
+            name, spelling, _gap_share(cells), (), separator, tuple(kept), shares, most_terms
+        )
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -233,14 +238,13 @@ class TextColumn(_Column, frozen=True, tag="text"):
         return self.most_terms
 
     def encode(self, cells: Cells) -> Encoded:
-        words = as_words(cells)
-        used, places = np.unique(words.codes, return_inverse=True)
-        codes = np.full((len(used), self.n_slots), -1, np.int32)
-        for own, index in zip(codes, used.tolist(), strict=True):
-            terms = terms_of(str(words.values[index]), self.separator) if index >= 0 else set()
-            rows = sorted((self._rows[term] for term in terms & self._rows.keys()), reverse=True)
+        words = in_use(as_words(cells))
+        codes = np.full((len(words.values) + 1, self.n_slots), -1, np.int32)  # The last is a gap's.
+        for own, text in zip(codes, words.values, strict=False):
+            terms = terms_of(str(text), self.separator) & self._rows.keys()
+            rows = sorted((self._rows[term] for term in terms), reverse=True)
             own[: len(rows)] = rows[: self.n_slots]
-        return Encoded([], codes[places])
+        return Encoded([], codes[words.codes])
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         terms, shares = np.array(self.terms, object), np.array(self.shares)

@@ -1,6 +1,6 @@
 """A table's input columns, together, as the arrays that the engine takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,10 +9,17 @@ from msgspec import Struct
 
 from nudgenet.engine.layout import Inputs
 from nudgenet.engine.scaling import Scale, Scaler
-from nudgenet.table.cells import Cells
+from nudgenet.errors import NudgeError
+from nudgenet.table.cells import Cells, as_words
 from nudgenet.table.columns import Column
+from nudgenet.table.filling import Filler
 from nudgenet.table.reading import read_as
+from nudgenet.table.scales import RARE_GAPS, unscaled
 from nudgenet.table.sources import Table
+from nudgenet.table.surprises import warn_of_surprises
+
+_BLOCK_CELLS = 1 << 19
+_MOST_NAMED = 30
 
 
 class Place(NamedTuple):
@@ -26,6 +33,7 @@ class Place(NamedTuple):
 
 class Encoder(Struct, frozen=True, dict=True):
     columns: tuple[Column, ...]
+    filler: Filler | None = None  # Without one, a gap reads as the median.
 
     @cached_property
     def scales(self) -> list[Scale]:
@@ -56,11 +64,31 @@ class Encoder(Struct, frozen=True, dict=True):
     def n_codes(self) -> int:
         return self.places[-1].codes.stop if self.places else 0
 
+    @cached_property
+    def _fills(self) -> np.ndarray:
+        """For each series, whether its gaps are too rare for the networks to have learned them."""
+        return np.array([each.gap_share < RARE_GAPS for each in self.columns for _ in each.scales])
+
     def read(self, table: Table) -> list[Cells]:
         """Each column's cells, found by name and read as in training."""
-        return [read_as(table, each.name, each.form, each.spelling) for each in self.columns]
+        absent: dict[str, NudgeError] = {}
+        for column in self.columns:
+            try:
+                table.find(column.name)
+            except NudgeError as error:
+                absent[column.name] = error
+                if len(absent) == _MOST_NAMED:
+                    break
+        if absent:
+            raise NudgeError(
+                f"{next(iter(absent.values()))} To predict without it, train again with "
+                f"ignore={list(absent)!r} (--ignore on the command line)."
+            )
+        cells = (read_as(table, each.name, each.form, each.spelling) for each in self.columns)
+        pairs = zip(self.columns, cells, strict=True)
+        return [as_words(own) if column.form == "words" else own for column, own in pairs]
 
-    def encode_cells(self, cells: Sequence[Cells], n_rows: int) -> Inputs:
+    def _gather(self, cells: Sequence[Cells], n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         series = np.empty((len(self.scales), n_rows))
         codes = np.empty((n_rows, self.n_slots), np.int32)
         for column, place, own in zip(self.columns, self.places, cells, strict=True):
@@ -70,7 +98,47 @@ class Encoder(Struct, frozen=True, dict=True):
             if encoded.codes is not None:
                 shifted = np.where(encoded.codes < 0, -1, encoded.codes + place.codes.start)
                 codes[:, place.slots.start : place.slots.stop] = shifted
-        return Inputs(*self.scaler.apply(series), codes)
+        return series, codes
+
+    def with_filler(self, cells: Sequence[Cells], n_rows: int) -> "Encoder":
+        """The same encoder, having learned from these rows how to fill gaps."""
+        if not self.scales:
+            return self
+        series, _ = self._gather(cells, n_rows)
+        numbers = self.scaler.apply(series)[0][:, : len(series)]
+        return Encoder(self.columns, Filler.fit(numbers, ~np.isfinite(series).T))
+
+    def _fill(self, filler: Filler, series: np.ndarray, inputs_out: Inputs) -> None:
+        gaps = ~np.isfinite(series)
+        rows = np.flatnonzero(gaps[self._fills].any(axis=0))
+        if not rows.size:
+            return
+        own, gaps = (rows, slice(len(series))), np.ascontiguousarray(gaps.T[rows])
+        guessed = unscaled(self.scales, filler.guess(inputs_out.numbers[own], gaps))
+        filled = np.where(gaps & self._fills, guessed, series.T[rows])
+        numbers, inputs_out.positions[rows] = self.scaler.apply(np.ascontiguousarray(filled.T))
+        inputs_out.numbers[own] = numbers[:, : len(series)]  # The flags still tell of the gaps.
+
+    def encode_cells(self, cells: Sequence[Cells], n_rows: int) -> Inputs:
+        """It never warns."""
+        series, codes = self._gather(cells, n_rows)
+        inputs = Inputs(*self.scaler.apply(series), codes)
+        if self.filler and not np.isfinite(series).all():
+            self._fill(self.filler, series, inputs)
+        return inputs
+
+    def encode_blocks(self, cells: Sequence[Cells], n_rows: int) -> Iterator[tuple[slice, Inputs]]:
+        """Some rows at a time, so that working memory does not grow with the table."""
+        step = max(_BLOCK_CELLS // (len(self.scales) + self.n_slots + 1), 256)
+        if n_rows <= step:
+            yield slice(None), self.encode_cells(cells, n_rows)
+            return
+        for start in range(0, n_rows, step):
+            rows = slice(start, min(start + step, n_rows))
+            yield rows, self.encode_cells([own[rows] for own in cells], rows.stop - start)
 
     def encode(self, table: Table) -> Inputs:
-        return self.encode_cells(self.read(table), table.n_rows)
+        """It warns, once, of whatever training never saw."""
+        cells = self.read(table)
+        warn_of_surprises(self.columns, cells)
+        return self.encode_cells(cells, table.n_rows)

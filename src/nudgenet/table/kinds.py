@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates
 from nudgenet.table.columns import COLUMN_KINDS, Column
 from nudgenet.table.encoder import Encoder
@@ -14,7 +14,7 @@ from nudgenet.table.reading import discover
 from nudgenet.table.sources import Table
 from nudgenet.table.terms import is_prose, separator_of
 
-
+LARGEST = 1e100
 CONSTANT = "it is constant"
 _TEXT_SAMPLE = 500
 _THINGS = (
@@ -40,7 +40,7 @@ def _plain(name: str) -> str:
 
 def _is_whole(values: np.ndarray) -> bool:
     known = values[~np.isnan(values)]
-    return bool(np.all(np.isfinite(known) & (known == np.floor(known))))
+    return bool(np.all(known == np.floor(known)))
 
 
 def _numbers_rows(name: str, values: np.ndarray) -> bool:
@@ -59,7 +59,7 @@ def _is_constant(cells: Cells) -> bool:
 
 def _infer_kind(name: str, cells: Cells) -> tuple[str | None, str]:
     """The column's kind, or else None and the reason to leave it out."""
-    if not (cells.codes >= 0 if isinstance(cells, Words) else np.isfinite(cells)).any():
+    if gaps_in(cells).all():
         return None, "it is empty"
     if _is_constant(cells):
         return None, CONSTANT
@@ -81,6 +81,18 @@ def _infer_kind(name: str, cells: Cells) -> tuple[str | None, str]:
     return "category", ""
 
 
+def _without_infinities(name: str, cells: Cells) -> Cells:
+    if isinstance(cells, Words) or cells.dtype.kind != "f":
+        return cells
+    if not (endless := np.abs(cells) > LARGEST).any():
+        return cells
+    warn(
+        f"{name!r} has {count_of(endless.sum(), 'infinite or absurdly large value')}, first in "
+        f"row {endless.argmax() + 1:,}. They count as gaps."
+    )
+    return np.where(endless, np.nan, cells)
+
+
 def fit_encoder(
     table: Table, names: Sequence[str], kinds: Mapping[str, str], rows: np.ndarray | slice
 ) -> tuple[Encoder, list[Cells], dict[str, str]]:
@@ -95,6 +107,7 @@ def fit_encoder(
         if kind and kind not in COLUMN_KINDS:
             raise NudgeError(f"{name!r} is an input, so its kind cannot be {kind!r}.")
         cells, spelling = discover(table, name, COLUMN_KINDS[kind].form if kind else None)
+        cells = _without_infinities(name, cells)
         sample = cells[rows]
         kind, reason = (kind, "") if kind else _infer_kind(name, sample)
         if kind:

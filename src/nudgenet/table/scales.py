@@ -1,14 +1,18 @@
 """Choosing how a series of numbers is scaled, and where its curve may bend."""
 
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
-from nudgenet.engine.scaling import Scale
+from nudgenet.engine.scaling import SOFT_LIMIT, Scale
 
 MAX_KNOTS = 257
 _ROWS_PER_KNOT = 8
 _N_QUANTILES = 33
+# Gaps in fewer rows than this share are filled in from the rest of the row.
+RARE_GAPS = 0.05
+_ENOUGH_GAPS = 50  # To learn what a gap itself means, however rare.
 
 
 def _knots(ordered: np.ndarray) -> np.ndarray:
@@ -38,4 +42,12 @@ def summarize(values: np.ndarray) -> tuple[Scale, tuple[float, ...]]:
     lowest, lower, median, upper, highest = quantiles[:: _N_QUANTILES // 4]
     spread = min(upper - lower, sys.float_info.max) or highest / 2 - lowest / 2 or 1.0
     knots = tuple(_knots(ordered).tolist())
-    return Scale(median, spread, knots, len(finite) < len(values)), quantiles
+    n_gaps = len(values) - len(finite)
+    flags_gaps = n_gaps >= max(min(RARE_GAPS * len(values), _ENOUGH_GAPS), 1)
+    return Scale(median, spread, knots, flags_gaps), quantiles
+
+
+def unscaled(scales: Sequence[Scale], numbers: np.ndarray) -> np.ndarray:
+    """The values that would scale to these numbers, (n_rows, n_series)."""
+    centers, spreads = np.array([(scale.center, scale.spread) for scale in scales]).T
+    return centers + spreads * numbers / np.sqrt(np.maximum(1 - (numbers / SOFT_LIMIT) ** 2, 1e-6))

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nudgenet.engine.layout import Examples
+from nudgenet.engine.layout import Examples, Inputs
 from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.model.targets import ClassTarget, Target
 from nudgenet.settings import Settings
-from nudgenet.table.cells import as_words
+from nudgenet.table.cells import Cells, as_words
 from nudgenet.table.encoder import Encoder
 from nudgenet.table.kinds import CONSTANT, fit_encoder
 from nudgenet.table.reading import discover
 from nudgenet.table.sources import Table
 from nudgenet.training.goals import check_class_weight, class_weights, fit_target
+from nudgenet.training.leaks import warn_of_giveaways
 
 ENCODER_SAMPLE = 1_000_000
+_SMALL_SAMPLE = 1500  # Enough to see how columns move together.
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Material:
     actual: np.ndarray  # (n_rows, n_targets), in the targets' units, NaN where unknown.
     groups: np.ndarray | None
     times: np.ndarray | None
+    rows: np.ndarray  # Each one's index in the table.
 
     @property
     def n_rows(self) -> int:
@@ -98,6 +101,40 @@ def engine_targets(
     return scaled, weights.astype(np.float32)
 
 
+def _fit_inputs(
+    table: Table, settings: Settings, sample: np.ndarray | slice
+) -> tuple[Encoder, list[Cells], dict[str, str]]:
+    kinds, left_out = settings.kinds or {}, {}
+    if settings.weight and settings.weight not in kinds:
+        left_out[settings.weight] = "it weights the rows"
+    if settings.group and settings.group not in kinds:
+        left_out[settings.group] = "it groups the rows, and new groups would be unknown"
+    left_out |= dict.fromkeys(settings.ignore, "you asked to ignore it")
+    left_out = {name: why for name, why in left_out.items() if name not in settings.target}
+    names = [name for name in table.names if name not in left_out and name not in settings.target]
+    encoder, cells, useless = fit_encoder(table, names, kinds, sample)
+    if not encoder.columns and all(why == CONSTANT for why in useless.values()):
+        # Rows that are all alike still have a right answer: the average.
+        encoder, cells, useless = fit_encoder(
+            table, names, dict.fromkeys(names, "category"), sample
+        )
+    left_out |= useless
+    if not encoder.columns:
+        reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
+        remedy = " To use a column anyway, set its kind." if useless else ""
+        raise NudgeError(f"No column is left to predict from.{reasons}{remedy}")
+    return encoder, cells, left_out
+
+
+def _encode_all(encoder: Encoder, cells: list[Cells], n_rows: int) -> Inputs:
+    nothing = encoder.encode_cells([own[:0] for own in cells], 0)
+    inputs = Inputs(*(np.empty((n_rows, part.shape[1]), part.dtype) for part in nothing))
+    for rows, block in encoder.encode_blocks(cells, n_rows):
+        for whole, part in zip(inputs, block, strict=True):
+            whole[rows] = part
+    return inputs
+
+
 def prepare(table: Table, settings: Settings) -> Material:
     settings = _with_table_names(table, settings)
     weights = _row_weights(table, settings.weight)
@@ -108,39 +145,28 @@ def prepare(table: Table, settings: Settings) -> Material:
 
     actual = np.column_stack([values for _, values in fitted])
     taught = np.flatnonzero(~np.isnan(actual).all(axis=1))
-    if n_unknown := np.count_nonzero(weights) - len(taught):
+    n_rows, rng = len(taught), np.random.default_rng(settings.seed)
+    if n_unknown := np.count_nonzero(weights) - n_rows:
         either = " or ".join(map(repr, settings.target))
         warn(f"Left out {count_of(n_unknown, 'row')} with no usable value for {either}.")
-    rows = slice(None) if len(taught) == table.n_rows else taught
-    sample = rows
-    if len(taught) > ENCODER_SAMPLE:
-        sample = np.sort(np.random.default_rng(settings.seed).choice(taught, ENCODER_SAMPLE, False))
+    rows = slice(None) if n_rows == table.n_rows else taught
+    sample = (
+        rows if n_rows <= ENCODER_SAMPLE else np.sort(rng.choice(taught, ENCODER_SAMPLE, False))
+    )
+    encoder, cells, left_out = _fit_inputs(table, settings, sample)
 
-    left_out = dict.fromkeys(settings.ignore, "you asked to ignore it")
-    if settings.weight:
-        left_out[settings.weight] = "it weights the rows"
-    if settings.group:
-        left_out[settings.group] = "it groups the rows, and new groups would be unknown"
-    left_out = {name: why for name, why in left_out.items() if name not in settings.target}
-    names = [name for name in table.names if name not in left_out and name not in settings.target]
-    encoder, cells, useless = fit_encoder(table, names, settings.kinds or {}, sample)
-    if not encoder.columns and all(why == CONSTANT for why in useless.values()):
-        # Rows that are all alike still have a right answer: the average.
-        encoder, cells, useless = fit_encoder(
-            table, names, dict.fromkeys(names, "category"), sample
-        )
-    left_out |= useless
-    if not encoder.columns:
-        reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
-        raise NudgeError(f"No column is left to predict from.{reasons}")
-
-    inputs = encoder.encode_cells([own[rows] for own in cells], len(taught))
+    cells, actual = [own[rows] for own in cells], actual[rows]
+    few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
+    encoder = encoder.with_filler([own[few] for own in cells], len(few))
+    inputs = _encode_all(encoder, cells, n_rows)
+    warn_of_giveaways(encoder, inputs.take(few), targets, actual[few])
     return Material(
         encoder,
         targets,
         left_out,
-        Examples(inputs, *engine_targets(targets, actual[rows], weights[rows], settings)),
-        actual[rows],
+        Examples(inputs, *engine_targets(targets, actual, weights[rows], settings)),
+        actual,
         _groups(table, settings.group)[rows] if settings.group else None,
         _times(table, settings.time)[rows] if settings.time else None,
+        taught,
     )

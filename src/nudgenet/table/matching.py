@@ -1,0 +1,49 @@
+"""Finding a category, a class or a key among known ones, however it was typed."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nudgenet.table.cells import Words, key_of
+
+UNKNOWN = -1
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+def _loosely(key: str) -> str:
+    """Without what changes when a file is saved again: case, a code's zeros, the word for yes."""
+    if whole := _WHOLE_NUMBER.fullmatch(key):
+        return whole[1]
+    folded = key.casefold()
+    return _TRUTHS.get(folded, folded)
+
+
+class Matcher:
+    """An exact match wins. A loose spelling that could be either of two values is neither."""
+
+    def __init__(self, known: Iterable[Any]) -> None:
+        self._exact = {key_of(value): index for index, value in enumerate(known)}
+
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        loose: dict[str, int] = {}
+        for key, index in zip(map(_loosely, self._exact), self._exact.values(), strict=True):
+            loose[key] = UNKNOWN if key in loose else index
+        return loose
+
+    def index_of(self, value: Any) -> int:
+        key = key_of(value)
+        index = self._exact.get(key)
+        return self._loose.get(_loosely(key), UNKNOWN) if index is None else index
+
+
+def in_use(words: Words) -> Words:
+    """The same rows, with no more values than rows: a slice need not pay for the whole column."""
+    if len(words.values) <= len(words):
+        return words
+    used, codes = np.unique(np.append(words.codes, -1), return_inverse=True)
+    return Words(codes[:-1] - 1, [words.values[index] for index in used[1:].tolist()])
