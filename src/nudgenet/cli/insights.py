@@ -1,5 +1,222 @@
 """Commands that show a model's arithmetic."""
 
-from nudgenet.cli.options import Command
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-COMMANDS: tuple[Command, ...] = ()
+import typer
+
+import nudgenet
+from nudgenet.cli.options import AsJson, ModelPath, TablePath, with_options
+from nudgenet.cli.output import notice, print_frame, print_json, progress_bar
+from nudgenet.errors import NudgeError, count_of
+from nudgenet.settings import ReadOptions, Settings
+
+if TYPE_CHECKING:
+    from nudgenet.insight.rows import Rows
+
+_ROW_HELP = "Which row. The first row of data is 1."
+Member = Annotated[int | None, typer.Option(help="Which network. Default: the largest share.")]
+
+
+def _print_record(record: Any) -> None:
+    import msgspec
+
+    print_json(msgspec.to_builtins(record, enc_hook=lambda array: array.tolist()))
+
+
+def _groups(typed: list[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for text in typed:
+        name, _, columns = text.partition("=")
+        if not name or not columns:
+            raise NudgeError(f"Write a group as NAME=COLUMN,COLUMN, not {text!r}.")
+        groups.setdefault(name, []).extend(columns.split(","))
+    return groups
+
+
+def _explain_row(
+    rows: "Rows", row: int, interval: float | None, how: dict[str, Any], as_json: bool
+) -> None:
+    import polars as pl
+
+    from nudgenet.cli.insight_views import show_answer
+    from nudgenet.insight.explain import Explainer
+    from nudgenet.insight.reasons import answers_for
+
+    answers = answers_for(rows, rows.index(row), Explainer(rows.model, **how), interval)
+    if as_json:
+        named = {
+            each.outcome.name: dict(vars(each), outcome=each.outcome.title) for each in answers
+        }
+        _print_record(named)
+    elif sys.stdout.isatty():
+        for answer in answers:
+            show_answer(answer, row, rows.names[row - 1])
+    else:
+        records = [
+            {"target": each.outcome.name, **vars(reason)}
+            | {"baseline": each.baseline, "prediction": each.prediction}
+            for each in answers
+            for reason in each.reasons
+        ]
+        print_frame(pl.DataFrame(records))
+
+
+def _explain_model(rows: "Rows", how: dict[str, Any], as_json: bool) -> None:
+    import polars as pl
+
+    from nudgenet.cli.insight_views import show_importance
+
+    sizes = nudgenet.importance(rows.model, rows, groups=how["groups"], seed=how["seed"])
+    if as_json:
+        curves = nudgenet.effects(rows.model, rows, seed=how["seed"])
+        _print_record({"importance": sizes, "effects": curves})
+    elif sys.stdout.isatty():
+        show_importance(rows, sizes)
+    else:
+        listed = [(target, *pair) for target, own in sizes.items() for pair in own.items()]
+        print_frame(pl.DataFrame(listed, ["target", "column", "importance"], orient="row"))
+
+
+def _write_contributions(rows: "Rows", how: dict[str, Any], output: Path) -> None:
+    from nudgenet.table.writing import write_table
+
+    notice(f"Explaining {count_of(rows.table.n_rows, 'row')}. Each takes thousands of predictions.")
+    columns = {}
+    for name, why in nudgenet.explain(rows.model, rows, **how).items():
+        columns[f"baseline_{name}"] = why.baseline + 0 * why.predictions
+        columns |= {f"{name}_from_{own.name}": own.to_numpy() for own in why.contributions}
+        columns[f"predicted_{name}"] = why.predictions
+    write_table(rows.table.with_columns(columns), output)
+
+
+@with_options(ReadOptions)
+def explain(
+    model: ModelPath,
+    table: TablePath,
+    row: Annotated[int | None, typer.Option(help=_ROW_HELP)] = None,
+    units: Annotated[bool, typer.Option("--units", help="Show the hidden units.")] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="With --row, write an .html page. Without, write every row's contributions to a "
+            ".csv, .xlsx or .parquet file.",
+        ),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B", help="Count these columns as one. Repeatable."),
+    ] = None,
+    background: Annotated[
+        Path | None, typer.Option(help="A table to compare with, in place of typical rows.")
+    ] = None,
+    interval: Annotated[
+        float | None, typer.Option(help="With --row, the share that the range holds. Default: 0.9")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = 0,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Show which columns matter, why one row got its prediction, or what hidden units notice.
+
+    Example: nudgenet explain houses.nudge new.csv --row 1 -o house.html
+    """
+    from nudgenet.cli.insight_views import show_units
+    from nudgenet.insight.report import row_report
+    from nudgenet.insight.rows import read_rows
+    from nudgenet.table.writing import check_writable
+
+    if units and (row is not None or output or group):
+        raise NudgeError("--units looks across the whole table: leave out --row, -o and --group.")
+    if row is None and (interval is not None or (background and not output)):
+        raise NudgeError("--interval and --background are for one prediction. Add --row N.")
+    if output and (row is not None) != (output.suffix.lower() in (".html", ".htm")):
+        raise NudgeError(
+            "With --row, -o writes an .html page; without it, a table of every row's "
+            "contributions. For a page on the whole model, use nudgenet report."
+        )
+    if output:
+        check_writable(output, [model, table, background])
+    rows = read_rows(nudgenet.load(model), table, options)
+    how = {"background": background, "groups": _groups(group or []), "seed": seed, **options}
+    if units:
+        found = nudgenet.hidden_units(rows.model, rows, seed=seed)
+        _print_record(found) if as_json else show_units(found, rows.model)
+    elif output:
+        if row is None:
+            _write_contributions(rows, how, output)
+        else:
+            row_report(rows.model, rows, output, row, interval=interval, **how)
+        notice(f"Wrote {output}")
+    elif row is None:
+        _explain_model(rows, how, as_json)
+    else:
+        _explain_row(rows, row, interval, how, as_json)
+
+
+@with_options(ReadOptions)
+def trace(
+    model: ModelPath,
+    table: TablePath,
+    row: Annotated[int, typer.Option(help=_ROW_HELP)] = 1,
+    member: Member = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(help="Default: 0.01, or less if that overshoots.")
+    ] = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Follow one row through prediction, loss, backpropagation and one nudge.
+
+    Example: nudgenet trace houses.nudge sold.csv --row 3
+    """
+    from nudgenet.cli.insight_views import show_trace
+
+    loaded = nudgenet.load(model)
+    traced = nudgenet.trace(
+        loaded, table, row, member=member, learning_rate=learning_rate, **options
+    )
+    _print_record(traced) if as_json else show_trace(traced)
+
+
+@with_options(Settings, ReadOptions)
+def compare_losses(table: TablePath, as_json: AsJson = False, *, options: dict[str, Any]) -> None:
+    """Train with MSE, MAE and Huber, and say which suits the table.
+
+    Example: nudgenet compare-losses houses.csv --target price
+    """
+    from nudgenet.cli.insight_views import show_comparison
+
+    with progress_bar() as watch:
+        comparison = nudgenet.compare_losses(table, progress=watch, **options)
+    _print_record(comparison) if as_json else show_comparison(comparison)
+
+
+@with_options(ReadOptions)
+def report(
+    model: ModelPath,
+    table: TablePath,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Where to write it. Default: MODEL.html")
+    ] = None,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Write one HTML page on a model: scores, reasons, worst rows and how it learned.
+
+    Example: nudgenet report houses.nudge sold.csv -o report.html
+    """
+    from nudgenet.table.writing import check_writable
+
+    output = output or Path(f"{model.stem}.html")
+    check_writable(output, [model])
+    nudgenet.report(nudgenet.load(model), table, output, **options)
+    notice(f"Wrote {output}")
+
+
+COMMANDS = (explain, trace, compare_losses, report)

@@ -1,0 +1,149 @@
+"""`compare_losses`: MSE, MAE and Huber, trained on the same splits and judged by each other."""
+
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import joblib
+import numpy as np
+
+from nudgenet.errors import NudgeError
+from nudgenet.insight.rows import Names
+from nudgenet.model.display import SCORE_NAMES
+from nudgenet.model.metrics import score
+from nudgenet.model.targets import NumberTarget
+from nudgenet.settings import Settings, split_options
+from nudgenet.table.sources import open_table
+from nudgenet.training.ensemble import grow
+from nudgenet.training.material import Material, prepare
+from nudgenet.training.running import Watcher
+
+LOSSES = ("mse", "mae", "huber")
+_WORST = 0.01
+_CLEARLY = 2.5  # Standard errors.
+_SMALLEST_GAIN = 0.03  # A new seed alone can move an error by nearly this share.
+
+
+@dataclass(frozen=True)
+class WorstRow:
+    row: int  # From 1.
+    name: str
+    actual: float
+    predictions: dict[str, float]  # By loss.
+
+
+@dataclass(frozen=True)
+class LossComparison:
+    """Everything is measured on rows held out from the networks that predict them."""
+
+    target: str
+    n_rows: int
+    delta: float  # Huber's, in the target's units.
+    scores: dict[str, dict[str, float]]  # By the loss trained with, then by the measure.
+    worst_share: float  # Of the MSE networks' squared error, from their worst 1% of rows.
+    worst_rows: list[WorstRow]
+    best: str | None  # None when the difference is within noise.
+    verdict: str
+
+
+def _held_out_predictions(
+    material: Material, settings: Settings, executor: Executor, watcher: Watcher | None
+) -> np.ndarray:
+    """A prediction for each row, or NaN for one that no network held out."""
+    ensemble = grow(material, settings, executor, watcher)
+    predictions = np.full(material.n_rows, np.nan)
+    predictions[ensemble.held_out_rows] = material.targets[0].predicted(ensemble.held_out_outputs)
+    return predictions
+
+
+def _clear_gain(ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray, power: int) -> float:
+    """The share by which our errors beat theirs, in MAE or RMSE, or zero if that could be luck."""
+    own, other = weights * np.abs(ours) ** power, weights * np.abs(theirs) ** power
+    gains = other - own
+    if abs(gains.mean()) <= _CLEARLY * gains.std() / len(gains) ** 0.5:
+        return 0.0
+    gain = 1 - (min(own.sum(), other.sum()) / max(own.sum(), other.sum())) ** (1 / power)
+    return float(np.copysign(gain, gains.mean())) if gain >= _SMALLEST_GAIN else 0.0
+
+
+def _verdict(robust: str, gains: dict[str, float], worst_share: float) -> tuple[str | None, str]:
+    """`gains` are those of the `robust` loss over MSE, by measure."""
+    worst = f"the worst 1% of rows make {worst_share:.0%} of the squared error"
+    if not any(gains.values()):
+        return None, f"The difference between the losses is within noise, and {worst}."
+    sign = 1 if sum(gains.values()) > 0 else -1
+    best, other = (robust, "mse")[::sign]
+    wins = [f"{name} by {abs(gain):.0%}" for name, gain in gains.items() if sign * gain > 0]
+    lost = [name for name, gain in gains.items() if sign * gain < 0]
+    if best == "mse":
+        why, matters = "its large errors have something to teach", "the typical rows"
+    else:
+        why, matters = f"{worst}, and MSE bends to fit them", "totals or the largest misses"
+    verdict = (
+        f"{SCORE_NAMES[best]} suits this table: {why}. It beats training with "
+        f"{SCORE_NAMES[other]} on {' and '.join(wins)}."
+    )
+    caveat = f" But if {matters} matter most, {SCORE_NAMES[other]} has the lower {''.join(lost)}."
+    return best, verdict + caveat * bool(lost)
+
+
+def _part_of(progress: Watcher | None, index: int) -> Watcher | None:
+    return progress and (lambda own: progress(own._replace(done=(index + own.done) / len(LOSSES))))
+
+
+def compare_losses(
+    table: Any, target: str | None = None, *, progress: Watcher | None = None, **options: Any
+) -> LossComparison:
+    """Train with MSE, MAE and Huber, and say which suits the table. `options` are `train`'s."""
+    settings, reading = split_options({"target": target, **options})
+    if len(settings.target) > 1:
+        raise NudgeError("Losses are compared for one target at a time. Ignore the others.")
+    if settings.loss:
+        raise NudgeError("Leave loss unset: all three are tried.")
+    if settings.validation == 0:
+        raise NudgeError("Losses are compared on held-out rows, so validation must be above 0.")
+    opened, predictions = open_table(table, reading), {}
+    with ThreadPoolExecutor(settings.threads or joblib.cpu_count()) as executor:
+        for index, loss in enumerate(LOSSES):
+            own = replace(settings, loss=loss)
+            material = prepare(opened, own)
+            if not isinstance(learned := material.targets[0], NumberTarget):
+                raise NudgeError(
+                    f"{learned.name!r} is a {learned.kind}, and these losses are for numbers. If "
+                    "it holds numbers, set its kind to 'number'."
+                )
+            predictions[loss] = _held_out_predictions(
+                material, own, executor, _part_of(progress, index)
+            )
+
+    rows = np.flatnonzero(~np.isnan(sum(predictions.values())))
+    actual, weights = material.actual[rows, 0], material.examples.weights[rows, 0]
+    errors = {loss: own[rows] - actual for loss, own in predictions.items()}
+    scores = {loss: score(learned, own[rows], actual, weights) for loss, own in predictions.items()}
+
+    squares = weights * errors["mse"] ** 2
+    worst = np.argsort(-squares)[: int(np.ceil(_WORST * len(rows)))]
+    worst_share = float(squares[worst].sum() / (squares.sum() or 1))
+    names = Names(opened, material.encoder, material.left_out)
+    robust = min(("huber", "mae"), key=lambda loss: scores[loss]["mae"] * scores[loss]["rmse"])
+    gains = {
+        name: _clear_gain(errors[robust], errors["mse"], weights, power)
+        for name, power in (("MAE", 1), ("RMSE", 2))
+    }
+    return LossComparison(
+        learned.name,
+        len(rows),
+        learned.delta,
+        {loss: {name: own[name] for name in ("rmse", *LOSSES)} for loss, own in scores.items()},
+        worst_share,
+        [
+            WorstRow(
+                int(material.rows[row]) + 1,
+                names[material.rows[row]],
+                float(material.actual[row, 0]),
+                {loss: float(own[row]) for loss, own in predictions.items()},
+            )
+            for row in rows[worst]
+        ],
+        *_verdict(robust, gains, worst_share),
+    )

@@ -1,0 +1,76 @@
+"""`effects`: how the prediction changes along each column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nudgenet.insight.mixing import Mixer, column_index
+from nudgenet.insight.outcomes import Outcome, Outcomes
+from nudgenet.insight.rows import background_of, typical_cells, value_at
+from nudgenet.model.model import Model
+from nudgenet.settings import Settings
+from nudgenet.table.cells import Cells, Words, gaps_in
+from nudgenet.table.columns import GAP, CategoryColumn, Column, TextColumn
+
+_N_ROWS, _N_DRAWS, _MAX_WORDS = 128, 4096, 12
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The average prediction if every row had each of these values, and kept its other columns."""
+
+    kind: str
+    values: list[Any]  # Numbers or dates in order, or the commonest labels or terms. None is a gap.
+    predictions: list[float]
+
+
+def most_moved(
+    curves: Mapping[str, Mapping[str, Effect]], outcomes: Sequence[Outcome], column: str
+) -> tuple[Outcome, Effect]:
+    """Of a target's classes, the one on which a column has the largest effect."""
+    pairs = [(outcome, curves[outcome.name][column]) for outcome in outcomes]
+    return max(pairs, key=lambda pair: float(np.ptp(pair[1].predictions)))
+
+
+def _grid(column: Column) -> Cells:
+    if isinstance(column, CategoryColumn):
+        return Words.of([*column.values[:_MAX_WORDS], *[None] * bool(column.counts[GAP])] or [None])
+    if isinstance(column, TextColumn):
+        return Words.of([*column.terms[:_MAX_WORDS], None])
+    drawn = column.sample(_N_DRAWS, np.random.default_rng(0))
+    usual = np.unique(drawn[~gaps_in(drawn)])
+    # Draws leave out the extremes, which are all that varies in a column such as a rare flag.
+    return np.unique(column.quantiles) if len(usual) < 3 and column.kind == "number" else usual
+
+
+def effects(
+    model: Model,
+    table: Any = None,
+    *,
+    columns: Sequence[str] | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, dict[str, Effect]]:
+    """Partial dependence: by target, as in `explain`, the curve of each column or of `columns`.
+
+    The other columns come from the table's rows or, without one, from the model's summaries.
+    """
+    encoder, outcomes, mixer = model.encoder, Outcomes(model), Mixer(model.encoder)
+    rng = np.random.default_rng(Settings(seed=seed).seed)
+    background = background_of(model, table, _N_ROWS, rng, options)
+    filler = typical_cells(model, 1, rng)
+    curves: dict[str, dict[str, Effect]] = {outcome.name: {} for outcome in outcomes}
+    for name in mixer.parts if columns is None else columns:
+        index = column_index(encoder, name)
+        grid = _grid(encoder.columns[index])
+        cells = [own[np.zeros(len(grid), int)] for own in filler]
+        cells[index] = grid
+        kept = np.arange(len(cells))[None] == index
+        mixed = mixer.mix(encoder.encode_cells(cells, len(grid)), background, kept)
+        averages = outcomes.predict(mixed).reshape(len(grid), background.n_rows, -1).mean(axis=1)
+        values = [value_at(grid, point) for point in range(len(grid))]
+        for outcome, own in zip(outcomes, averages.T, strict=True):
+            curves[outcome.name][name] = Effect(encoder.columns[index].kind, values, own.tolist())
+    return curves

@@ -1,0 +1,79 @@
+"""Rows that take some columns from one row and the rest from another, without encoding again."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from nudgenet.engine.layout import Inputs
+from nudgenet.errors import NudgeError, did_you_mean
+from nudgenet.table.encoder import Encoder
+
+Groups: TypeAlias = Mapping[str, Sequence[str]]
+
+
+def column_index(encoder: Encoder, name: str) -> int:
+    names = [column.name for column in encoder.columns]
+    if name not in names:
+        raise NudgeError(f"The model has no input column {name!r}.{did_you_mean(name, names)}")
+    return names.index(name)
+
+
+def _part_names(encoder: Encoder, groups: Groups) -> list[str]:
+    """For each column, the name of its group, or its own."""
+    group_of: dict[int, str] = {}
+    for group, columns in groups.items():
+        for name in [columns] if isinstance(columns, str) else columns:
+            if (first := group_of.setdefault(column_index(encoder, name), group)) != group:
+                raise NudgeError(f"{name!r} is in both {first!r} and {group!r}. Choose one group.")
+    for index, column in enumerate(encoder.columns):
+        if column.name in groups and index not in group_of:
+            raise NudgeError(f"The group {column.name!r} has the name of a column outside it.")
+    return [group_of.get(index, column.name) for index, column in enumerate(encoder.columns)]
+
+
+class Mixer:
+    """Splits a row into parts: each column, or each group of columns."""
+
+    def __init__(self, encoder: Encoder, groups: Groups | None = None) -> None:
+        part_names = _part_names(encoder, groups or {})
+        self.parts: dict[str, list[str]] = {}  # The columns of each.
+        for column, part in zip(encoder.columns, part_names, strict=True):
+            self.parts.setdefault(part, []).append(column.name)
+        indices = {part: index for index, part in enumerate(self.parts)}
+        sizes = encoder.scaler.n_numbers, encoder.scaler.n_curves, encoder.n_slots
+        self.n_cells = sum(sizes)
+        self._owners = numbers, positions, slots = [np.zeros(size, int) for size in sizes]
+        for place, part in zip(encoder.places, part_names, strict=True):
+            numbers[place.numbers] = positions[place.positions] = slots[place.slots] = indices[part]
+
+    def mix(self, rows: Inputs, donors: Inputs, kept: np.ndarray) -> Inputs:
+        """Each of `rows` with each of `donors` in turn. kept : bool (n_donors or 1, n_parts)"""
+        n_mixed = rows.n_rows * donors.n_rows
+        return Inputs(
+            *(
+                np.where(kept.take(owner, axis=1), own[:, None], other).reshape(n_mixed, len(owner))
+                for own, other, owner in zip(rows, donors, self._owners, strict=True)
+            )
+        )
+
+    def shifts(
+        self, measure: Callable[[Inputs], np.ndarray], rows: Inputs, rng: np.random.Generator
+    ) -> np.ndarray:
+        """How far each measure moves, on average, when a row takes one part from another row.
+
+        Returns (n_parts, n_measures).
+        """
+        rows = rows.take(rng.permutation(rows.n_rows))
+        donors, before = rows.take(np.arange(rows.n_rows) - 1), measure(rows)
+        shifts = []
+        for part in range(len(self.parts)):
+            pairs = zip(rows, donors, self._owners, strict=True)
+            swapped = Inputs(*(np.where(owner == part, other, own) for own, other, owner in pairs))
+            shifts.append(np.abs(measure(swapped) - before).mean(axis=0))
+        return np.array(shifts)
+
+    @property
+    def n_rows_to_shift(self) -> int:
+        """Enough for a steady ranking, but fewer on wide tables, where each row costs more."""
+        return int(np.clip(100_000 // len(self.parts), 100, 4000))

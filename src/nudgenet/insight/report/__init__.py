@@ -1,0 +1,137 @@
+"""`report` and `row_report`: single HTML files, with no script and no need of a network."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from nudgenet.errors import count_of
+from nudgenet.insight import story
+from nudgenet.insight.effects import effects
+from nudgenet.insight.explain import Explainer
+from nudgenet.insight.hidden_units import hidden_units
+from nudgenet.insight.importance import importance
+from nudgenet.insight.mixing import Groups
+from nudgenet.insight.outcomes import Outcomes
+from nudgenet.insight.reasons import answers_for
+from nudgenet.insight.report.accuracy import accuracy_of, misses
+from nudgenet.insight.report.influence import effect_panels, importance_bars, waterfall
+from nudgenet.insight.report.learning import loss_curves, overfitting
+from nudgenet.insight.rows import Rows, read_rows, written
+from nudgenet.insight.slicing import member_index
+from nudgenet.insight.trace import Trace, trace
+from nudgenet.model.display import MAIN_SCORES, column_notes, headline, readable
+from nudgenet.model.model import Model
+from nudgenet.table.writing import check_writable, replacing
+
+_N_PANELS, _N_SHOWN_COLUMNS = 6, 4
+
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__name__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.filters.update(readable=readable, written=written, count_of=count_of)
+
+
+def _check(path: str | os.PathLike[str], *tables: Any) -> None:
+    check_writable(Path(path), [Path(t) for t in tables if isinstance(t, str | os.PathLike)])
+
+
+def _write(path: str | os.PathLike[str], template: str, **context: Any) -> None:
+    page = _PAGES.get_template(template).render(context)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _target_sections(rows: Rows, predictions: list[np.ndarray]) -> list[dict[str, Any]]:
+    model, outcomes = rows.model, Outcomes(rows.model)
+    sizes = importance(model, rows)
+    leading = {target: list(own)[:_N_PANELS] for target, own in sizes.items()}
+    curves = effects(model, rows, columns=sorted(set().union(*leading.values())))
+    sections = []
+    for target, predicted in zip(model.targets, predictions, strict=True):
+        own, columns = outcomes.of(target), leading[target.name]
+        sections.append(
+            {
+                "target": target,
+                "validation": model.summary.validation.get(target.name),
+                "accuracy": accuracy_of(rows, target, predicted, columns[:_N_SHOWN_COLUMNS]),
+                "importance": importance_bars(sizes[target.name], own[0]),
+                "panels": effect_panels(curves, own, columns),
+            }
+        )
+    return sections
+
+
+def _telling_trace(rows: Rows, predictions: list[np.ndarray]) -> Trace | None:
+    """A row with a mistake large enough to watch, but no freak: nine in ten miss by less."""
+    for target, predicted in zip(rows.model.targets, predictions, strict=True):
+        sizes = misses(target, predicted, rows.learnable(target))
+        if n_known := np.count_nonzero(~np.isnan(sizes)):
+            return trace(rows.model, rows, int(np.argsort(sizes)[n_known * 9 // 10]) + 1)
+    return None
+
+
+def report(model: Model, table: Any, path: str | os.PathLike[str], **options: Any) -> None:
+    """Write a page on how good the model is on `table`, what it leans on, and how it learned.
+
+    The page quotes a few of the table's rows. Without the right answers, it has no part that needs
+    them.
+    """
+    _check(path, table)
+    rows = read_rows(model, table, options)
+    outputs = zip(model.targets, model.outputs(rows.inputs), strict=True)
+    predictions = [target.predicted(own) for target, own in outputs]
+    traced, history = _telling_trace(rows, predictions), model.summary.history
+    has_units = rows.table.n_rows > 1 and len(model.members[member_index(model, None)].layers) > 1
+    n_answered = np.any([~np.isnan(rows.actual(target)) for target in model.targets], axis=0).sum()
+    _write(
+        path,
+        "report.html",
+        headline=headline(model),
+        n_rows=rows.table.n_rows,
+        looks_trained_on=n_answered == model.summary.n_rows,
+        score_names=MAIN_SCORES,
+        sections=_target_sections(rows, predictions),
+        learning=(loss_curves(history), overfitting(history)) if history else None,
+        hidden=hidden_units(model, rows) if has_units else None,
+        outcomes=Outcomes(model),
+        traced=(story.heading(traced), story.stages(traced)) if traced else None,
+        columns=column_notes(model),
+    )
+
+
+def row_report(
+    model: Model,
+    table: Any,
+    path: str | os.PathLike[str],
+    row: int | None = None,
+    *,
+    interval: float | None = None,
+    background: Any = None,
+    groups: Groups | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> None:
+    """Write one page to hand to a client: a row's prediction, its interval and its reasons.
+
+    `table` is that row, or else `row` picks it, counting from 1. No other row is on the page.
+    """
+    _check(path, table, background)
+    rows = read_rows(model, table, options)
+    index = rows.index(row)
+    explainer = Explainer(model, background, groups, seed=seed, **options)
+    answers = answers_for(rows, index, explainer, interval)
+    _write(
+        path,
+        "row.html",
+        name=rows.names[index],
+        n_trained_on=model.summary.n_rows,
+        answers=[(answer, waterfall(answer)) for answer in answers],
+        values=rows.values(index),
+    )

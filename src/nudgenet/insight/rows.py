@@ -1,0 +1,143 @@
+"""A table as one model sees it: read once, for all the questions that are asked of it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from nudgenet.engine.layout import Inputs
+from nudgenet.errors import NudgeError, count_of
+from nudgenet.model.display import readable
+from nudgenet.model.model import Model
+from nudgenet.model.targets import ClassTarget, Target
+from nudgenet.settings import read_options
+from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates
+from nudgenet.table.encoder import Encoder
+from nudgenet.table.sources import Table, open_table
+
+_POOL = 16  # Draws for each typical row that is kept.
+
+
+def value_at(cells: Cells, index: int) -> Any:
+    """One cell as a number, a label, a date in ISO form, or None for a gap."""
+    cell = cells[index : index + 1]
+    if gaps_in(cell)[0]:
+        return None
+    if isinstance(cell, Words):
+        return cell.values[cell.codes[0]]
+    if is_dates(cell):
+        return str(cell.astype("datetime64[s]")[0]).removesuffix("T00:00:00")
+    return float(cell[0]) if np.isfinite(cell[0]) else None
+
+
+def written(value: Any) -> str:
+    """An input's value. A year takes no comma, and a latitude keeps its digits."""
+    if value is None:
+        return "(gap)"
+    return f"{value:.6g}" if isinstance(value, float) and abs(value) < 10_000 else readable(value)
+
+
+def position_of(option: str, number: int, count: int, counted: str) -> int:
+    """The index of a row, member or layer that a user counts from 1."""
+    if not isinstance(number, Integral) or not 1 <= number <= count:
+        raise NudgeError(f"{option} must be from 1 to {count:,} ({counted}), not {number!r}.")
+    return number - 1
+
+
+def at_most(count: int, n_rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Every row if they are few enough, or else a sample, in order."""
+    return np.sort(rng.choice(n_rows, min(count, n_rows), replace=False))
+
+
+def typical_cells(model: Model, n_rows: int, rng: np.random.Generator) -> list[Cells]:
+    """Made-up rows from the columns' summaries, covering each column's range evenly."""
+    columns = []
+    for column in model.encoder.columns:
+        pool = column.sample(n_rows * _POOL, rng)
+        in_order = np.argsort(pool.codes if isinstance(pool, Words) else pool, kind="stable")
+        columns.append(pool[rng.permutation(in_order[_POOL // 2 :: _POOL])])
+    return columns
+
+
+class Names:
+    """What a table calls its rows: the first unused or text column that tells most apart."""
+
+    def __init__(self, table: Table, encoder: Encoder, left_out: Iterable[str]) -> None:
+        texts = [column.name for column in encoder.columns if column.kind == "text"]
+        columns = (table.cells(name) for name in (*left_out, *texts) if name in table.names)
+        distinct = (own for own in map(as_words, columns) if len(own.values) > table.n_rows / 2)
+        self._words = next(distinct, None)
+
+    def __getitem__(self, index: int) -> str:
+        return "" if self._words is None else readable(value_at(self._words, index))
+
+
+@dataclass(frozen=True)
+class Rows:
+    model: Model
+    table: Table
+    cells: list[Cells]  # One per input column.
+    inputs: Inputs
+
+    def index(self, row: int | None) -> int:
+        """The index of a row counted from 1. A table of one row needs no number."""
+        n_rows = self.table.n_rows
+        if row is None and n_rows > 1:
+            raise NudgeError(f"The table has {count_of(n_rows, 'row')}. Choose one with row.")
+        return position_of("row", 1 if row is None else row, n_rows, "the table's rows")
+
+    def values(self, index: int) -> dict[str, Any]:
+        columns = zip(self.model.encoder.columns, self.cells, strict=True)
+        return {column.name: value_at(cells, index) for column, cells in columns}
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.table, self.model.encoder, self.model.summary.left_out)
+
+    def actual(self, target: Target) -> np.ndarray:
+        """The right answers: NaN where, or if, the table gives none."""
+        try:
+            self.table.find(target.name)
+        except NudgeError:
+            return np.full(self.table.n_rows, np.nan)
+        return target.actual(target.read(self.table))
+
+    def learnable(self, target: Target) -> np.ndarray:
+        """The same, with NaN too for a class that the model has no output for."""
+        actual = self.actual(target)
+        if isinstance(target, ClassTarget):
+            return np.where(actual < len(target.classes), actual, np.nan)
+        return actual
+
+
+def read_rows(model: Model, table: Any, options: Mapping[str, Any]) -> Rows:
+    if isinstance(table, Rows):
+        return table
+    if not isinstance(model, Model):
+        raise NudgeError(
+            f"This needs a Model, from train, load or an estimator's model_, not a "
+            f"{type(model).__name__}."
+        )
+    opened = open_table(table, read_options(options))
+    if not opened.n_rows:
+        raise NudgeError("The table has no rows to look at.")
+    cells = model.encoder.read(opened)
+    inputs = model.encoder.encode_cells(cells, opened.n_rows)
+    cells = [
+        as_words(own) if column.form == "words" else own
+        for column, own in zip(model.encoder.columns, cells, strict=True)
+    ]
+    return Rows(model, opened, cells, inputs)
+
+
+def background_of(
+    model: Model, table: Any, n_rows: int, rng: np.random.Generator, options: Mapping[str, Any]
+) -> Inputs:
+    """At most `n_rows` of a table's rows or, with no table, that many typical ones."""
+    if table is None:
+        return model.encoder.encode_cells(typical_cells(model, n_rows, rng), n_rows)
+    inputs = read_rows(model, table, options).inputs
+    return inputs.take(at_most(n_rows, inputs.n_rows, rng))

@@ -1,0 +1,203 @@
+"""A trace in words and sums, short enough for one screen.
+
+It follows one path from an input to an output: the one through the most-nudged weight.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nudgenet.errors import count_of
+from nudgenet.insight.rows import written
+from nudgenet.insight.trace import TargetStep, Trace
+from nudgenet.model.display import readable
+
+_N_COLUMNS = 3
+_LONGEST_VALUE = 30
+
+
+class Stage(NamedTuple):
+    title: str
+    note: str
+    lines: list[str]
+
+
+def _n(value: float) -> str:
+    return readable(float(value) + 0.0)  # Adding zero takes the sign off a negative zero.
+
+
+def _plus(value: float) -> str:
+    return f"{'-' if value < 0 else '+'} {_n(abs(value))}"
+
+
+def _path(trace: Trace) -> list[int]:
+    """The input, and then one unit of each layer."""
+    weight, layers = trace.most_nudged, trace.layers
+    path = [weight.input, weight.unit]
+    for layer in reversed(layers[: weight.layer]):  # Down, by the largest term of each sum.
+        path.insert(0, int(np.abs(layer.weights[path[0]] * layer.inputs).argmax()))
+    for layer in layers[weight.layer + 1 :]:  # Up, by the unit that passes most back.
+        path.append(int(np.abs(layer.weights[:, path[-1]] * layer.delta).argmax()))
+    return path
+
+
+def _unit_names(trace: Trace, path: list[int]) -> list[str]:
+    hidden = [f"layer {layer} unit {unit + 1}" for layer, unit in enumerate(path[1:-1], 1)]
+    output = "output" if len(trace.layers[-1].sum) == 1 else f"output {path[-1] + 1}"
+    return [trace.inputs[path[0]].name, *hidden, output]
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [" ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _encoding(trace: Trace, path: list[int]) -> Stage:
+    first = trace.layers[0]
+    by_sway = np.argsort(-np.abs(first.weights[path[1]] * first.inputs))
+    names = dict.fromkeys(trace.inputs[index].column for index in [path[0], *by_sway])
+    rows = []
+    for name in list(names)[:_N_COLUMNS]:
+        parts = [
+            f"{each.value:.3g} ({each.name.removeprefix(name).lstrip(',:= ')})"
+            for each in trace.inputs
+            if each.column == name and abs(each.value) > 1e-5
+        ]
+        value = written(trace.values[name])[:_LONGEST_VALUE]
+        shown = ", ".join(parts[:3]) + " ..." * (len(parts) > 3)
+        rows.append([f"{name} = {value}", f"-> {shown or 0}"])
+    columns, inputs = count_of(len(trace.values), "column"), count_of(len(trace.inputs), "input")
+    return Stage(
+        "Encode", f"{inputs} from {columns}; a point is on a number's learned curve", _aligned(rows)
+    )
+
+
+def _forward(trace: Trace, path: list[int], names: list[str]) -> Stage:
+    rows = []
+    for layer, below, unit, name in zip(trace.layers, path, path[1:], names[1:], strict=False):
+        value, weight = layer.inputs[below], layer.weights[unit, below]
+        others = np.delete(layer.inputs * layer.weights[unit], below).sum()
+        is_plain = layer.activation == "identity"
+        rows.append(
+            [
+                name,
+                f" {_n(value)} x {_n(weight)}",
+                _plus(others),
+                _plus(layer.bias[unit]),
+                f"= {_n(layer.sum[unit])}",
+                "" if is_plain else f"{layer.activation} {_n(layer.output[unit])}",
+            ]
+        )
+    note = "input x weight + other inputs + bias = sum, then the activation"
+    return Stage("Forward", note, _aligned(rows))
+
+
+def _subject(step: TargetStep) -> str:
+    return step.name if step.label is None else f"P({step.name} = {step.label})"
+
+
+def _prediction(trace: Trace, step: TargetStep) -> str:
+    output = trace.layers[-1].output[step.output]
+    formula = {
+        "poisson": f"e^{_n(output)} x {_n(step.scale)}",
+        "logistic": f"sigmoid({_n(output)})",
+        "softmax": f"softmax({_n(output)}, among all classes)",
+    }.get(step.loss_name, f"{_n(output)} x {_n(step.scale)} {_plus(step.center)}")
+    unfloored = step.center + step.scale * step.scaled_prediction
+    floor = ", as it is never negative" * (unfloored < 0 == step.prediction)
+    return f"{_subject(step)} = {formula} = {_n(step.prediction)}{floor}"
+
+
+def _loss(step: TargetStep) -> list[str]:
+    error = f"{_n(step.scaled_prediction)} {_plus(-step.scaled_actual) if step.scaled_actual else '- 0'}"
+    delta = {"mae": f"the sign of ({error})", "huber": f"{error}, capped,"}.get(
+        step.loss_name, error
+    )
+    loss = {"logistic": "log", "softmax": "log", "poisson": "Poisson", "huber": "Huber"}.get(
+        step.loss_name, step.loss_name.upper()
+    )
+    is_scaled = (step.center, step.scale) != (0, 1)
+    scaled = f", or {_n(step.scaled_actual)} on the network's scale" * is_scaled
+    return [
+        f"{step.name} is really {readable(step.actual)}{scaled}",
+        f"delta = {delta} = {_n(step.delta)}, and the {loss} loss is {_n(step.loss)}",
+    ]
+
+
+def _backward(trace: Trace, path: list[int], names: list[str]) -> Stage:
+    rows = []
+    for index in reversed(range(len(trace.layers) - 1)):
+        layer, upper = trace.layers[index : index + 2]
+        unit, fed = path[index + 1 : index + 3]
+        passed = f"{_n(upper.delta[fed])} x {_n(upper.weights[fed, unit])}"
+        if len(upper.delta) > 1:
+            passed += " " + _plus(np.delete(upper.delta * upper.weights[:, unit], fed).sum())
+        slope, delta = _n(layer.slope[unit]), _n(layer.delta[unit])
+        rows.append([names[index + 1], f" [{passed}]", f"x {slope}", f"= {delta}"])
+    return Stage("Backward", "[delta above x weight + other units] x slope = delta", _aligned(rows))
+
+
+def _nudge(trace: Trace, names: list[str]) -> Stage:
+    most = trace.most_nudged
+    layer, at = trace.layers[most.layer], (most.unit, most.input)
+    value, delta, nudge = layer.inputs[most.input], layer.delta[most.unit], layer.nudge[at]
+    step = f"{layer.weights[at]:.6g} - {trace.learning_rate:g} x {_n(nudge)}"
+    return Stage(
+        "Nudge",
+        f"the largest is to the weight from {names[most.layer]} to {names[most.layer + 1]}",
+        [
+            f"nudge = input x delta = {_n(value)} x {_n(delta)} = {_n(nudge)}",
+            f"weight - learning rate x nudge = {step} = {layer.new_weights[at]:.6g}",
+        ],
+    )
+
+
+def heading(trace: Trace) -> str:
+    share = "all" if trace.n_members == 1 else f"{trace.share:.0%}"
+    return (
+        f"Row {trace.row:,} through network {trace.member} of {trace.n_members}, "
+        f"which gives {share} of the model's answer"
+    )
+
+
+def stages(trace: Trace) -> list[Stage]:
+    path = _path(trace)
+    names = _unit_names(trace, path)
+    n_nudged = sum(np.count_nonzero(layer.nudge) for layer in trace.layers)
+    together = "; ".join(_n(step.ensemble_prediction) for step in trace.targets)
+    after = [
+        f"{_subject(step)} {_n(step.prediction)} -> {_n(step.new_prediction)}, "
+        f"loss {_n(step.loss)} -> {_n(step.new_loss)}"
+        for step in trace.targets
+    ]
+    told = [
+        _encoding(trace, path),
+        _forward(trace, path, names),
+        Stage(
+            "Predict",
+            f"this network alone; the whole model says {together}",
+            [_prediction(trace, step) for step in trace.targets],
+        ),
+        Stage(
+            "Loss",
+            "how wrong it was, and which way",
+            [line for step in trace.targets for line in _loss(step)],
+        ),
+        _backward(trace, path, names),
+        _nudge(trace, names),
+        Stage(
+            "Again", f"with {count_of(n_nudged, 'weight')} nudged, in a copy of the network", after
+        ),
+    ]
+    return [
+        Stage(title, readable(note), list(map(readable, lines)))
+        for title, note, lines in told
+        if lines
+    ]
+
+
+def as_text(trace: Trace) -> str:
+    lines = [heading(trace)]
+    for stage in stages(trace):
+        lines += [f"{stage.title}: {stage.note}", *(f"  {line}" for line in stage.lines)]
+    return "\n".join(lines)

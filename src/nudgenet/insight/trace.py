@@ -1,0 +1,224 @@
+"""`trace`: one row through one network's whole learning loop."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nudgenet.engine.layout import Examples, Shape
+from nudgenet.engine.losses import row_losses
+from nudgenet.engine.net import Net
+from nudgenet.engine.watching import LayerStep, WatchedStep, watch_step
+from nudgenet.errors import NudgeError
+from nudgenet.insight.rows import Rows, read_rows
+from nudgenet.insight.slicing import member_index, without_spreads
+from nudgenet.model.model import Model
+from nudgenet.model.targets import ClassTarget, NumberTarget
+from nudgenet.settings import POSITIVE, require
+from nudgenet.table.encoder import Encoder
+
+_RATES = (1e-2, 1e-3, 1e-4, 1e-5)
+
+
+@dataclass(frozen=True)
+class Input:
+    """One number that the first layer multiplies by a weight."""
+
+    column: str
+    name: str
+    value: float
+    table_row: int  # Of the first layer's weights.
+
+
+@dataclass(frozen=True)
+class TargetStep:
+    """One target's part in the step.
+
+    Predictions are in the target's units; for a class, they are the probability of `label`.
+    `scaled` values and losses are as the network sees them: prediction = center + scale x scaled.
+    """
+
+    name: str
+    label: Any
+    actual: Any
+    ensemble_prediction: float
+    prediction: float
+    new_prediction: float
+    output: int  # Its unit in the last layer, from 0.
+    center: float
+    scale: float
+    scaled_prediction: float
+    scaled_actual: float
+    loss_name: str
+    loss: float
+    new_loss: float
+    delta: float
+
+
+@dataclass(frozen=True)
+class Weight:
+    """A place in `Trace.layers`, from 0: `layers[layer].weights[unit, input]`."""
+
+    layer: int
+    unit: int
+    input: int
+
+
+@dataclass(frozen=True)
+class Trace:
+    row: int  # From 1, like `member`.
+    member: int
+    n_members: int
+    share: float  # Of the model's answer.
+    learning_rate: float
+    values: dict[str, Any]
+    inputs: list[Input]
+    layers: list[LayerStep]
+    targets: list[TargetStep]
+    most_nudged: Weight
+
+    def __str__(self) -> str:
+        from nudgenet.insight.story import as_text
+
+        return as_text(self)
+
+
+def _first_layer_inputs(encoder: Encoder, shape: Shape, shares: np.ndarray) -> list[Input]:
+    """Every number, and the rows that were looked up. The rest are zero, and get no nudge."""
+    inputs = []
+    for column, place in zip(encoder.columns, encoder.places, strict=True):
+        series = list(zip(column.series_names, column.scales, strict=True))
+        numbers = [f"{name}, scaled" for name, _ in series]
+        numbers += [f"{name}, is a gap" for name, scale in series if scale.flags_gaps]
+        first = shape.curve_starts[-1]
+        names = {first + at: name for at, name in zip(place.numbers, numbers, strict=True)}
+        looked_up = dict(zip(place.codes, column.code_names, strict=True))
+        curved = [name for name, scale in series if scale.has_curve] if shape.curves else []
+        for name, curve in zip(curved, place.positions, strict=False):
+            points = range(*shape.curve_starts[curve : curve + 2])
+            looked_up |= {at: f"{name}, point {n}" for n, at in enumerate(points, 1)}
+        names |= {at: name for at, name in looked_up.items() if shares[at]}
+        inputs += [Input(column.name, name, float(shares[at]), at) for at, name in names.items()]
+    return inputs
+
+
+def _narrowed(layer: LayerStep, used: list[int]) -> LayerStep:
+    by_input = ("inputs", "weights", "nudge", "new_weights")
+    return replace(layer, **{name: getattr(layer, name)[..., used] for name in by_input})
+
+
+def _example(rows: Rows, index: int) -> tuple[Examples, list[float]]:
+    """The row as training would see it, and its answers: NaN where there is none to learn."""
+    targets = rows.model.targets
+    actual = np.array([rows.learnable(target)[index] for target in targets])
+    if np.isnan(actual).all():
+        raise NudgeError(
+            f"Row {index + 1} has no value that the model knows for "
+            f"{' or '.join(repr(target.name) for target in targets)}, so there is no mistake to "
+            "learn from. Trace a row that has one, or use explain."
+        )
+    scaled = np.array([[target.scaled(own) for target, own in zip(targets, actual, strict=True)]])
+    inputs = rows.inputs.take(slice(index, index + 1))
+    weights = np.isfinite(scaled).astype(np.float32)
+    return Examples(inputs, np.nan_to_num(scaled).astype(np.float32), weights), actual.tolist()
+
+
+def _outputs_and_losses(net: Net, example: Examples) -> tuple[np.ndarray, np.ndarray]:
+    outputs = net.predict(example.inputs)
+    return outputs, row_losses(net.shape.heads, outputs, example.targets, example.weights)[0]
+
+
+def _step(net: Net, example: Examples, rate: float | None) -> tuple[WatchedStep, float]:
+    """At the rate given, or else at the first of `_RATES` that does not overshoot."""
+    for tried in _RATES if rate is None else [rate]:
+        step = watch_step(net, example, tried)
+        outputs, losses = _outputs_and_losses(step.net, example)
+        if losses.sum() <= step.losses.sum():
+            break
+    if not all(np.isfinite(each).all() for each in (outputs, losses, step.net.parameters)):
+        raise NudgeError(f"At a learning rate of {tried:g} the step diverges. Use a smaller one.")
+    return step, tried
+
+
+def _target_steps(
+    model: Model, net: Net, step: WatchedStep, example: Examples, actuals: list[float]
+) -> list[TargetStep]:
+    before, losses = _outputs_and_losses(net, example)
+    after, new_losses = _outputs_and_losses(step.net, example)
+    together = model.outputs(example.inputs)
+    steps, stop = [], 0
+    for index, (target, head) in enumerate(zip(model.targets, net.shape.heads, strict=True)):
+        own = slice(stop, stop := stop + head.width)
+        if np.isnan(actual := actuals[index]):
+            continue
+        followed, output, scaled_actual = 0, own.start, float(example.targets[0, index])
+        label = None
+        if isinstance(target, ClassTarget):
+            followed = 1 if head.width == 1 else int(actual)
+            label, scaled_actual = target.classes[followed], float(followed == actual)
+            output += followed if head.width > 1 else 0
+        is_number = isinstance(target, NumberTarget)
+        steps.append(
+            TargetStep(
+                target.name,
+                label,
+                target.classes[int(actual)] if isinstance(target, ClassTarget) else actual,
+                *(
+                    float(target.predicted(outputs).flat[followed])
+                    for outputs in (together[index], before[:, own], after[:, own])
+                ),
+                output=output,
+                center=target.center if is_number else 0.0,
+                scale=target.scale if is_number else 1.0,
+                scaled_prediction=float(before[0, output]),
+                scaled_actual=scaled_actual,
+                loss_name=head.loss,
+                loss=float(losses[index]),
+                new_loss=float(new_losses[index]),
+                delta=float(step.layers[-1].delta[output]),
+            )
+        )
+    return steps
+
+
+def _most_nudged(layers: list[LayerStep]) -> Weight:
+    index = int(np.argmax([np.abs(layer.nudge).max() for layer in layers]))
+    nudges = np.abs(layers[index].nudge)
+    return Weight(index, *divmod(int(nudges.argmax()), nudges.shape[1]))
+
+
+def trace(
+    model: Model,
+    table: Any,
+    row: int | None = None,
+    *,
+    member: int | None = None,
+    learning_rate: float | None = None,
+    **options: Any,
+) -> Trace:
+    """Follow one row through prediction, loss, backpropagation and one plain step of descent.
+
+    `table` is that row, with its right answer, or else `row` picks it, counting from 1. The step
+    is taken on a copy of one `member`, by default the one with the largest share. Print the
+    result for a view that fits one screen.
+    """
+    if learning_rate is not None:
+        require("learning_rate", learning_rate, POSITIVE)
+    rows, chosen = read_rows(model, table, options), member_index(model, member)
+    index, net = rows.index(row), without_spreads(model.members[chosen])
+    example, actuals = _example(rows, index)
+    step, rate = _step(net, example, learning_rate)
+    inputs = _first_layer_inputs(model.encoder, net.shape, step.layers[0].inputs)
+    layers = [_narrowed(step.layers[0], [each.table_row for each in inputs]), *step.layers[1:]]
+    return Trace(
+        index + 1,
+        chosen + 1,
+        len(model.members),
+        model.shares[chosen],
+        rate,
+        rows.values(index),
+        inputs,
+        layers,
+        _target_steps(model, net, step, example, actuals),
+        _most_nudged(layers),
+    )
