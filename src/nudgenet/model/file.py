@@ -12,6 +12,7 @@ import safetensors.numpy
 from nudgenet.engine.layout import Curve, Shape
 from nudgenet.engine.net import Net
 from nudgenet.errors import NudgeError
+from nudgenet.model.checks import check_schema, check_shape
 from nudgenet.model.model import Model
 from nudgenet.model.summary import Summary
 from nudgenet.model.targets import Target, heads_of
@@ -19,6 +20,7 @@ from nudgenet.table.encoder import Encoder
 from nudgenet.table.writing import replacing
 
 FORMAT_VERSION = 1
+_LARGEST_SCHEMA = 45_000_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
 
 
 class _Member(msgspec.Struct):
@@ -48,9 +50,16 @@ def to_bytes(model: Model) -> bytes:
         for net, share in zip(model.members, model.shares, strict=True)
     )
     schema = msgspec.json.encode(_Schema(model.encoder, model.targets, members, model.summary))
+    if len(schema) > _LARGEST_SCHEMA:
+        raise NudgeError(
+            f"The model's categories and words take {len(schema) // 10**6} MB; a model file holds "
+            f"{_LARGEST_SCHEMA // 10**6}. Train again and ignore the column with the most values."
+        )
+    if not all(np.isfinite(net.parameters).all() for net in model.members):
+        raise NudgeError("A weight is not a finite number. Train again with a lower learning_rate.")
     tensors = {
         # safetensors would save a strided view with the wrong values.
-        f"member{member}.layer{index}.{part}": np.ascontiguousarray(values)
+        f"member{member}.layer{index}.{part}": np.ascontiguousarray(values, np.float32)
         for member, net in enumerate(model.members)
         for index, layer in enumerate(net.layers)
         for part, values in layer._asdict().items()
@@ -69,7 +78,6 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def _rebuild_member(schema: _Schema, member: int, tensors: Mapping[str, np.ndarray]) -> Net:
-    """The kernels trust a shape, so every size is checked against the tensors really present."""
     encoder, described = schema.encoder, schema.members[member]
     layers = [
         [tensors[f"member{member}.layer{index}.{part}"] for part in ("weights", "bias")]
@@ -84,18 +92,8 @@ def _rebuild_member(schema: _Schema, member: int, tensors: Mapping[str, np.ndarr
         encoder.n_codes,
         encoder.n_slots,
     )
-    expected = [(block[1], width) for block, width in zip(shape.blocks, shape.widths, strict=True)]
-    if (
-        [weights.shape for weights, _ in layers] != expected
-        or shape.widths[-1] != sum(head.width for head in shape.heads)
-        or len(shape.curves) not in (0, encoder.scaler.n_curves)
-        or any(min(curve) < 0 for curve in shape.curves)
-    ):
-        raise ValueError("its schema does not match its weights")
-    net = Net.from_layers(shape, layers)
-    if not np.isfinite(net.parameters).all():
-        raise ValueError("a weight is not a finite number")
-    return net
+    check_shape(shape, encoder.scaler.n_curves, layers)
+    return Net.from_layers(shape, layers)
 
 
 def is_model_file(path: str) -> bool:
@@ -109,6 +107,8 @@ def is_model_file(path: str) -> bool:
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved model. Opening one never runs code from the file."""
     try:
+        with open(path, "rb"):  # For the system's own words on why it cannot be read.
+            pass
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             version = int(metadata["nudgenet_format"])
@@ -118,18 +118,27 @@ def load(path: str | os.PathLike[str]) -> Model:
                     f"{FORMAT_VERSION}. Upgrade nudgenet to open it."
                 )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
+            raise ValueError("its weights are not float32")
         if _checksum(metadata["schema"], tensors) != metadata["checksum"]:
             raise ValueError("its checksum does not match")
         schema = msgspec.json.decode(metadata["schema"], type=_Schema)
+        shares = [member.share for member in schema.members]
+        check_schema(schema.encoder, schema.targets, shares)
         nets = [_rebuild_member(schema, index, tensors) for index in range(len(schema.members))]
     except NudgeError:
         raise
     except OSError as error:
         raise NudgeError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
+    except (
+        safetensors.SafetensorError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise NudgeError(
             f"{path} is damaged, or is not a nudgenet model ({error}). "
             "Restore it from a copy, or train it again."
         ) from error
-    shares = [member.share for member in schema.members]
     return Model(schema.encoder, schema.targets, nets, shares, schema.summary)

@@ -5,9 +5,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nudgenet.engine.losses import Head, row_losses
+from nudgenet.model.summary import Validation
 from nudgenet.model.targets import ClassTarget, NumberTarget, Target
 
 Scores: TypeAlias = dict[str, Any]
+_CLEARLY = 2.0  # Standard errors.
 
 
 def _mean_loss(head: Head, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> float:
@@ -80,3 +82,31 @@ def guesses(target: Target, n_rows: int) -> np.ndarray:
     if isinstance(target, ClassTarget):
         return np.tile(target.shares, (n_rows, 1))
     return np.full(n_rows, target.average)
+
+
+def validate(
+    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
+) -> Validation:
+    """Score held-out rows, and judge whether the model clearly beats every constant guess."""
+    if isinstance(target, ClassTarget):
+        totals = np.bincount(actual.astype(int), weights, len(target.classes))
+        rivals = [(Head("softmax", 0, len(totals)), totals / totals.sum())]
+    else:
+        # Squared errors hide a gain on a skewed target, and absolute ones on a mostly zero one.
+        median = np.quantile(actual, 0.5, weights=weights, method="inverted_cdf")
+        rivals = [(Head("mae", 0), median), (Head("mse", 0), np.average(actual, weights=weights))]
+
+    def clearly_beats(head: Head, guess: Any) -> bool:
+        guess_losses, own_losses = (
+            row_losses([head], each.reshape(len(actual), -1), actual[:, None], weights[:, None])
+            for each in (np.broadcast_to(guess, predicted.shape), predicted)
+        )
+        gains = guess_losses - own_losses
+        return bool(gains.mean() > _CLEARLY * gains.std() / len(gains) ** 0.5)
+
+    return Validation(
+        len(actual),
+        score(target, predicted, actual, weights),
+        score(target, guesses(target, len(actual)), actual, weights),
+        any(clearly_beats(*rival) for rival in rivals),
+    )

@@ -15,6 +15,8 @@ from nudgenet.table.matching import UNKNOWN, Matcher
 from nudgenet.table.reading import Spelling, read_as
 from nudgenet.table.sources import Table
 
+MAX_CLASSES = 2000
+
 
 class _Target(Struct, frozen=True, dict=True, tag_field="kind"):
     """Every kind has these, and:

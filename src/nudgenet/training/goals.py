@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from nudgenet.errors import NudgeError, did_you_mean
-from nudgenet.model.targets import ClassTarget, NumberTarget, ProbabilityTarget, Target
+from nudgenet.model.targets import MAX_CLASSES, ClassTarget, NumberTarget, ProbabilityTarget, Target
 from nudgenet.settings import Settings
 from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates, key_of
+from nudgenet.table.kinds import LARGEST
 from nudgenet.table.reading import Spelling, discover
 from nudgenet.table.sources import Table
 
-MAX_CLASSES = 2000
 _DEFAULT_DELTA = 0.25  # In robust standard deviations of the target.
 _SKEWED = 1.0
 
@@ -54,7 +54,7 @@ def _number_target(
 ) -> NumberTarget:
     delta = settings.for_target("delta", name)
     loss = settings.for_target("loss", name) or ("huber" if delta else None)
-    if np.abs(values).max() > 1e100:
+    if np.abs(values).max() > LARGEST:
         raise NudgeError(f"The target {name!r} holds {np.abs(values).max():g}, too large to learn.")
     average = float(np.average(values, weights=weights))
     deviation = float(np.average((values - average) ** 2, weights=weights)) ** 0.5

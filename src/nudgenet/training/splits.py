@@ -53,12 +53,17 @@ def _grouped_places(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _latest_first_places(times: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """Rows of one instant share a place, as do a group's, which counts from its first row."""
+    if times.min() == times.max():
+        raise NudgeError("time needs at least two different times, so that one can be held out.")
     if groups is not None:
         starts = np.full(groups.max() + 1, np.inf)
         np.minimum.at(starts, groups, times)
         times = starts[groups]
-    if times.min() == times.max():
-        raise NudgeError("time needs at least two different times, so that one can be held out.")
+        if times.min() == times.max():
+            raise NudgeError(
+                "Every group starts at the same time, so none is later than the rest. Use time "
+                "alone to predict these groups' future, or group alone to predict new groups."
+            )
     return np.searchsorted(np.sort(-times), -times) / len(times)
 
 
@@ -100,4 +105,16 @@ class Splitter:
         first = min(first, len(self._distinct) - 1)
         last = np.clip(stop - 1, first, first + len(self._distinct) - 2)
         held = (self._places >= self._distinct[first]) & (self._places <= self._distinct[last])
-        return self._fold(held)
+        return self._fold(held & ~self._last_of_a_class(held))
+
+    def _last_of_a_class(self, held: np.ndarray) -> np.ndarray:
+        """The rows of any class that holding these out would leave untaught."""
+        material, needed = self._material, np.zeros(len(held), bool)
+        if material.times is not None or material.groups is not None:
+            return needed
+        for target, actual in zip(material.targets, material.actual.T, strict=True):
+            if isinstance(target, ClassTarget):
+                known = ~np.isnan(actual)
+                classes = actual[known].astype(int)
+                needed[known] |= np.bincount(classes, ~held[known])[classes] == 0
+        return needed

@@ -1,0 +1,78 @@
+"""What must hold of a model read from a file. The kernels trust every size that they are given."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nudgenet.engine.activations import ACTIVATIONS
+from nudgenet.engine.layout import Shape
+from nudgenet.model.targets import MAX_CLASSES, ClassTarget, NumberTarget, Target
+from nudgenet.settings import MAX_DEPTH, MAX_MEMBERS, MAX_WIDTH
+from nudgenet.table.columns import MAX_TERMS_PER_CELL, CategoryColumn, Column, TextColumn
+from nudgenet.table.encoder import Encoder
+
+
+def _insist(holds: bool | np.bool, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def _is_sound_column(column: Column) -> bool:
+    if isinstance(column, CategoryColumn):
+        return not column.scales and len(column.counts) == len(column.code_names)
+    if isinstance(column, TextColumn):
+        n_terms = len(column.terms)
+        fits = 0 <= column.most_terms <= min(n_terms, MAX_TERMS_PER_CELL)
+        return fits and not column.scales and len(column.shares) == n_terms
+    n_series = len(column.encode(np.empty(0, "M8[us]" if column.kind == "date" else float)).series)
+    has_spread = all(scale.spread > 0 for scale in column.scales)
+    return has_spread and len(column.scales) == n_series and len(column.quantiles) > 2
+
+
+def _is_sound_target(target: Target) -> bool:
+    if isinstance(target, ClassTarget):
+        return 2 <= len(target.classes) == len(target.shares) <= MAX_CLASSES
+    if isinstance(target, NumberTarget):
+        has_ratios = bool(target.error_ratios) or target.n_calibration_rows == 0
+        return has_ratios and target.scale > 0 and target.loss in ("mse", "mae", "huber", "poisson")
+    return True
+
+
+def check_schema(encoder: Encoder, targets: Sequence[Target], shares: Sequence[float]) -> None:
+    _insist(1 <= len(shares) <= MAX_MEMBERS, f"it must have from 1 to {MAX_MEMBERS} networks")
+    _insist(min(shares) >= 0 and abs(sum(shares) - 1) < 1e-4, "its shares do not add up to 1")
+    _insist(bool(encoder.columns and targets), "it has no input or no target")
+    for column in encoder.columns:
+        _insist(_is_sound_column(column), f"its input {column.name!r} is inconsistent")
+    for target in targets:
+        _insist(_is_sound_target(target), f"its target {target.name!r} is inconsistent")
+    if filler := encoder.filler:
+        fits = len(filler.summaries) == len(filler.directions) == len(encoder.scales)
+        fits = fits and len(set(map(len, filler.directions))) == 1
+        _insist(fits and all(each[1] > 0 for each in filler.summaries), "it cannot fill its gaps")
+
+
+def check_shape(shape: Shape, n_curves: int, layers: Sequence[Sequence[np.ndarray]]) -> None:
+    """Nothing is allocated until every declared size has matched a tensor really present."""
+    _insist(1 <= len(layers) <= MAX_DEPTH + 1, f"it must have at most {MAX_DEPTH} hidden layers")
+    _insist(
+        all(1 <= width <= MAX_WIDTH for width in shape.widths[:-1]),
+        f"a hidden layer must have from 1 to {MAX_WIDTH:,} units",
+    )
+    _insist(set(shape.activations) <= set(ACTIVATIONS), "it names an unknown activation")
+    _insist(
+        len(shape.curves) in (0, n_curves)
+        and all(0 <= size <= len(layers[0][0]) for curve in shape.curves for size in curve),
+        "its curves do not match its inputs",
+    )
+    sizes = zip(shape.blocks, shape.widths, strict=True)
+    expected = [[(n_rows, width), (width,)] for (_, n_rows, _, _), width in sizes]
+    _insist(
+        [[part.shape for part in layer] for layer in layers] == expected
+        and shape.widths[-1] == sum(head.width for head in shape.heads),
+        "its schema does not match its weights",
+    )
+    _insist(
+        all(np.isfinite(part).all() for layer in layers for part in layer),
+        "a weight is not a finite number",
+    )
