@@ -1,6 +1,8 @@
 """Fixtures that tests of every part share."""
 
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +45,24 @@ def run(capfd, monkeypatch):
         return outcome
 
     return run_command
+
+
+@pytest.fixture(scope="session")
+def python():
+    """`python("-c", code, NAME=value)` runs a new interpreter, with these variables set."""
+
+    def run_python(*arguments, **variables):
+        done = subprocess.run(
+            [sys.executable, *arguments],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            capture_output=True,
+            encoding=variables.get("PYTHONIOENCODING"),
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    return run_python
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,10 @@ def _mean_loss(head: Head, predicted: ArrayLike, actual: ArrayLike) -> float:
             "predicted and actual need the same shape and at least one number, "
             f"but their shapes are {predictions.shape} and {targets.shape}."
         )
+    if (bad := np.flatnonzero(~(np.isfinite(predictions) & np.isfinite(targets)))).size:
+        raise NudgeError(
+            f"predicted and actual must be finite numbers, but number {bad[0] + 1} is not."
+        )
     column, weights = (-1, 1), np.ones((targets.size, 1))
     losses = row_losses([head], predictions.reshape(column), targets.reshape(column), weights)
     return float(losses.mean())

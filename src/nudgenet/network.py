@@ -1,6 +1,6 @@
 """One network in plain numbers, for learning and teaching. It runs the real engine in float64."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -13,7 +13,7 @@ from nudgenet.engine.losses import Head
 from nudgenet.engine.net import Net
 from nudgenet.engine.watching import LayerStep, watch_step
 from nudgenet.errors import NudgeError, count_of
-from nudgenet.settings import ACTIVATION, LOSS, MAX_WIDTH, POSITIVE, require
+from nudgenet.settings import ACTIVATION, LOSS, MAX_WIDTH, POSITIVE, Settings, require
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,23 @@ def _numbers(name: str, values: Any, *n_dimensions: int) -> np.ndarray:
     return array
 
 
+def _length(values: Any) -> int:
+    return len(values) if isinstance(values, Sized) else 0
+
+
 def _require_length(name: str, values: np.ndarray, length: int) -> None:
     if values.shape[-1] != length:
         raise NudgeError(f"{name}: expected {count_of(length, 'number')}, got {values.shape[-1]}.")
 
 
 def _shape(sizes: Sequence[int], activation: str | Sequence[str]) -> Shape:
-    if len(sizes) < 2 or not all(isinstance(n, Integral) and 0 < n <= MAX_WIDTH for n in sizes):
+    if _length(sizes) < 2 or not all(isinstance(n, Integral) and 0 < n <= MAX_WIDTH for n in sizes):
         raise NudgeError(
             f"sizes must list the inputs, any hidden layers and the outputs, each from 1 to "
             f"{MAX_WIDTH:,}, as in [3, 8, 1]; not {sizes!r}."
         )
     n_layers = len(sizes) - 1
-    names = [activation] if isinstance(activation, str) else list(activation)
+    names = list(activation) if isinstance(activation, list | tuple) else [activation]
     for name in names:
         require("activation", name, ACTIVATION)
     if isinstance(activation, str):
@@ -87,6 +91,7 @@ class Network:
         seed: int = 0,
     ) -> None:
         """A random start. `sizes` counts the inputs, then each layer's neurons."""
+        Settings(seed=seed)  # Checks it.
         self.net = Net(_shape(sizes, activation), np.float64)
         self.has_biases = biases
         rng = np.random.default_rng(seed)
@@ -104,10 +109,12 @@ class Network:
         biases: Sequence[ArrayLike] | None = None,
     ) -> "Network":
         """`weights` is layers > neurons > weights. Without `biases`, none are made or learned."""
+        if not _length(weights):
+            raise NudgeError("weights must be layers of neurons of weights, as in [[[0.5]]].")
         matrices = [_numbers(f"Layer {n}'s weights", each, 2) for n, each in enumerate(weights, 1)]
-        sizes = [matrix.shape[1] for matrix in matrices[:1]] + [len(each) for each in matrices]
+        sizes = [matrices[0].shape[1], *map(len, matrices)]
         network = cls(sizes, activation, biases=biases is not None)
-        if biases is not None and len(biases) != len(matrices):
+        if biases is not None and _length(biases) != len(matrices):
             raise NudgeError(f"Give biases for each of {count_of(len(matrices), 'layer')}.")
         for index, (layer, matrix) in enumerate(zip(network.net.layers, matrices, strict=True)):
             _require_length(f"Layer {index + 1}'s weights per neuron", matrix, sizes[index])
