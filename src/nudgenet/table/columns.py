@@ -186,8 +186,8 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
 
     def encode(self, cells: Cells) -> Encoded:
         words = in_use(as_words(cells))
-        rows = [self.row_of(value) for value in words.values]
-        return Encoded([], words.spread(rows, GAP, np.int32)[:, None])
+        rows = np.array([*map(self.row_of, words.values), GAP], np.int32)
+        return Encoded([], rows[words.codes, None])
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         rows = rng.choice(len(self.counts), n_rows, p=np.divide(self.counts, sum(self.counts)))

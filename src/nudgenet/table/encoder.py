@@ -22,6 +22,12 @@ _BLOCK_CELLS = 1 << 19
 _MOST_NAMED = 30
 
 
+def ignoring(names: list[str]) -> str:
+    """How to leave these columns out, as part of a message."""
+    flags = " ".join(f'--ignore "{name}"' for name in names)
+    return f"ignore={names!r}, or {flags}"
+
+
 class Place(NamedTuple):
     """Which of the engine's numbers, positions, slots and category rows belong to one column."""
 
@@ -65,12 +71,28 @@ class Encoder(Struct, frozen=True, dict=True):
         return self.places[-1].codes.stop if self.places else 0
 
     @cached_property
+    def _first_codes(self) -> np.ndarray:
+        """For each slot, where its column's rows start in the category table."""
+        return np.array([place.codes.start for place in self.places for _ in place.slots], np.int32)
+
+    @cached_property
     def _fills(self) -> np.ndarray:
         """For each series, whether its gaps are too rare for the networks to have learned them."""
         return np.array([each.gap_share < RARE_GAPS for each in self.columns for _ in each.scales])
 
     def read(self, table: Table) -> list[Cells]:
         """Each column's cells, found by name and read as in training."""
+        cells = []
+        for column in self.columns:
+            try:
+                own = read_as(table, column.name, column.form, column.spelling)
+            except NudgeError:
+                self._require_columns(table)
+                raise
+            cells.append(as_words(own) if column.form == "words" else own)
+        return cells
+
+    def _require_columns(self, table: Table) -> None:
         absent: dict[str, NudgeError] = {}
         for column in self.columns:
             try:
@@ -80,25 +102,19 @@ class Encoder(Struct, frozen=True, dict=True):
                 if len(absent) == _MOST_NAMED:
                     break
         if absent:
-            raise NudgeError(
-                f"{next(iter(absent.values()))} To predict without it, train again with "
-                f"ignore={list(absent)!r} (--ignore on the command line)."
-            )
-        cells = (read_as(table, each.name, each.form, each.spelling) for each in self.columns)
-        pairs = zip(self.columns, cells, strict=True)
-        return [as_words(own) if column.form == "words" else own for column, own in pairs]
+            remedy = f"To predict without it, train again with {ignoring(list(absent))}."
+            raise NudgeError(f"{next(iter(absent.values()))} {remedy}") from None
 
     def _gather(self, cells: Sequence[Cells], n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        series = np.empty((len(self.scales), n_rows))
-        codes = np.empty((n_rows, self.n_slots), np.int32)
-        for column, place, own in zip(self.columns, self.places, cells, strict=True):
+        series, codes = [], [np.empty((n_rows, 0), np.int32)]
+        for column, own in zip(self.columns, cells, strict=True):
             encoded = column.encode(own)
-            for index, values in zip(place.numbers, encoded.series, strict=False):
-                series[index] = values
+            series += encoded.series
             if encoded.codes is not None:
-                shifted = np.where(encoded.codes < 0, -1, encoded.codes + place.codes.start)
-                codes[:, place.slots.start : place.slots.stop] = shifted
-        return series, codes
+                codes.append(encoded.codes)
+        joined = np.concatenate(codes, axis=1)
+        joined += (joined >= 0) * self._first_codes
+        return np.array(series, np.float64).reshape(len(series), n_rows), joined
 
     def with_filler(self, cells: Sequence[Cells], n_rows: int) -> "Encoder":
         """The same encoder, having learned from these rows how to fill gaps."""
@@ -129,7 +145,7 @@ class Encoder(Struct, frozen=True, dict=True):
 
     def encode_blocks(self, cells: Sequence[Cells], n_rows: int) -> Iterator[tuple[slice, Inputs]]:
         """Some rows at a time, so that working memory does not grow with the table."""
-        step = max(_BLOCK_CELLS // (len(self.scales) + self.n_slots + 1), 256)
+        step = max(_BLOCK_CELLS // (len(self.scales) + self.n_slots + 1), 1024)
         if n_rows <= step:
             yield slice(None), self.encode_cells(cells, n_rows)
             return

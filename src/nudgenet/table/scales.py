@@ -15,10 +15,18 @@ RARE_GAPS = 0.05
 _ENOUGH_GAPS = 50  # To learn what a gap itself means, however rare.
 
 
+def _quantiles(ordered: np.ndarray, count: int) -> np.ndarray:
+    """Evenly spaced values of a sorted array, from its first to its last."""
+    return ordered[(np.arange(count) * ((len(ordered) - 1) / max(count - 1, 1)) + 0.5).astype(int)]
+
+
 def _knots(ordered: np.ndarray) -> np.ndarray:
     """Quantiles, but a frequent value takes one knot and leaves the others to the rest."""
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     n_knots = min(MAX_KNOTS, len(ordered) // _ROWS_PER_KNOT)
+    quantiles = _quantiles(ordered, n_knots)
+    if n_knots > 2 and (quantiles[1:] > quantiles[:-1]).all():
+        return quantiles
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     if len(starts) <= n_knots:
         return ordered[starts]
     counts = np.diff(starts, append=len(ordered))
@@ -37,8 +45,7 @@ def summarize(values: np.ndarray) -> tuple[Scale, tuple[float, ...]]:
     """
     finite = values[np.isfinite(values)]
     ordered = np.sort(finite) if finite.size else np.zeros(1)
-    ranks = (np.arange(_N_QUANTILES) * (len(ordered) - 1) / (_N_QUANTILES - 1)).round().astype(int)
-    quantiles = tuple(ordered[ranks].tolist())
+    quantiles = tuple(_quantiles(ordered, _N_QUANTILES).tolist())
     lowest, lower, median, upper, highest = quantiles[:: _N_QUANTILES // 4]
     spread = min(upper - lower, sys.float_info.max) or highest / 2 - lowest / 2 or 1.0
     knots = tuple(_knots(ordered).tolist())

@@ -8,7 +8,7 @@ from nudgenet.engine.layout import Inputs
 from nudgenet.errors import warn
 from nudgenet.model.targets import ClassTarget, Target
 from nudgenet.table.columns import CategoryColumn
-from nudgenet.table.encoder import Encoder
+from nudgenet.table.encoder import Encoder, ignoring
 
 _FEWEST_ROWS = 100
 _FEWEST_CHANGES = 20  # With fewer rows off the commonest value, a perfect order could be luck.
@@ -59,5 +59,5 @@ def warn_of_giveaways(
             warn(
                 f"{names[0]!r} alone gives {target.name!r} away, almost exactly. If it will not "
                 f"be known when you predict, the scores are too good to be true: train again "
-                f"with ignore={names!r} (--ignore on the command line)."
+                f"with {ignoring(names)}."
             )

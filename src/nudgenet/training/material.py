@@ -18,7 +18,7 @@ from nudgenet.training.goals import check_class_weight, class_weights, fit_targe
 from nudgenet.training.leaks import warn_of_giveaways
 
 ENCODER_SAMPLE = 1_000_000
-_SMALL_SAMPLE = 1500  # Enough to see how columns move together.
+_SMALL_SAMPLE = 1000  # Enough to see how columns move together.
 
 
 @dataclass(frozen=True)
@@ -127,8 +127,11 @@ def _fit_inputs(
 
 
 def _encode_all(encoder: Encoder, cells: list[Cells], n_rows: int) -> Inputs:
-    nothing = encoder.encode_cells([own[:0] for own in cells], 0)
-    inputs = Inputs(*(np.empty((n_rows, part.shape[1]), part.dtype) for part in nothing))
+    inputs = Inputs(
+        np.empty((n_rows, encoder.scaler.n_numbers), np.float32),
+        np.empty((n_rows, encoder.scaler.n_curves), np.float32),
+        np.empty((n_rows, encoder.n_slots), np.int32),
+    )
     for rows, block in encoder.encode_blocks(cells, n_rows):
         for whole, part in zip(inputs, block, strict=True):
             whole[rows] = part
