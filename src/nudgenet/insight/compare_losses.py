@@ -73,15 +73,15 @@ def _verdict(robust: str, gains: dict[str, float], worst_share: float) -> tuple[
         return None, f"The difference between the losses is within noise, and {worst}."
     sign = 1 if sum(gains.values()) > 0 else -1
     best, other = (robust, "mse")[::sign]
-    wins = [f"{name} by {abs(gain):.0%}" for name, gain in gains.items() if sign * gain > 0]
+    wins = [f"the {name} by {abs(gain):.0%}" for name, gain in gains.items() if sign * gain > 0]
     lost = [name for name, gain in gains.items() if sign * gain < 0]
     if best == "mse":
         why, matters = "its large errors have something to teach", "the typical rows"
     else:
         why, matters = f"{worst}, and MSE bends to fit them", "totals or the largest misses"
     verdict = (
-        f"{SCORE_NAMES[best]} suits this table: {why}. It beats training with "
-        f"{SCORE_NAMES[other]} on {' and '.join(wins)}."
+        f"{SCORE_NAMES[best]} suits this table: {why}. Against {SCORE_NAMES[other]}, "
+        f"it cuts {' and '.join(wins)}."
     )
     caveat = f" But if {matters} matter most, {SCORE_NAMES[other]} has the lower {''.join(lost)}."
     return best, verdict + caveat * bool(lost)
@@ -128,7 +128,7 @@ def compare_losses(
     robust = min(("huber", "mae"), key=lambda loss: scores[loss]["mae"] * scores[loss]["rmse"])
     gains = {
         name: _clear_gain(errors[robust], errors["mse"], weights, power)
-        for name, power in (("MAE", 1), ("RMSE", 2))
+        for name, power in (("average error", 1), ("RMSE", 2))
     }
     return LossComparison(
         learned.name,

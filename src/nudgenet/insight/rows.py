@@ -17,6 +17,7 @@ from nudgenet.settings import read_options
 from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates
 from nudgenet.table.encoder import Encoder
 from nudgenet.table.sources import Table, open_table
+from nudgenet.table.surprises import warn_of_surprises
 
 _POOL = 16  # Draws for each typical row that is kept.
 
@@ -125,12 +126,8 @@ def read_rows(model: Model, table: Any, options: Mapping[str, Any]) -> Rows:
     if not opened.n_rows:
         raise NudgeError("The table has no rows to look at.")
     cells = model.encoder.read(opened)
-    inputs = model.encoder.encode_cells(cells, opened.n_rows)
-    cells = [
-        as_words(own) if column.form == "words" else own
-        for column, own in zip(model.encoder.columns, cells, strict=True)
-    ]
-    return Rows(model, opened, cells, inputs)
+    warn_of_surprises(model.encoder.columns, cells)
+    return Rows(model, opened, cells, model.encoder.encode_cells(cells, opened.n_rows))
 
 
 def background_of(

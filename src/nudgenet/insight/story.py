@@ -59,7 +59,7 @@ def _encoding(trace: Trace, path: list[int]) -> Stage:
     rows = []
     for name in list(names)[:_N_COLUMNS]:
         parts = [
-            f"{each.value:.3g} ({each.name.removeprefix(name).lstrip(',:= ')})"
+            f"{each.value:.3g} ({each.name.removeprefix(name).strip(',:= ()')})"
             for each in trace.inputs
             if each.column == name and abs(each.value) > 1e-5
         ]

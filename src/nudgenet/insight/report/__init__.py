@@ -26,7 +26,7 @@ from nudgenet.model.display import MAIN_SCORES, column_notes, headline, readable
 from nudgenet.model.model import Model
 from nudgenet.table.writing import check_writable, replacing
 
-_N_PANELS, _N_SHOWN_COLUMNS = 6, 4
+_N_PANELS, _N_SHOWN_COLUMNS = 6, 3
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__),

@@ -18,6 +18,7 @@ _N_DOTS, _N_WORST, _N_CLASSES, _N_BINS = 1500, 8, 10, 10
 class Confusion(NamedTuple):
     labels: list[str]
     counts: list[list[int]]  # By actual class, then by predicted class.
+    n_classes: int  # One more label may follow theirs, for all the others.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def _confusion(target: ClassTarget, probabilities: np.ndarray, actual: np.ndarra
     np.add.at(counts, (places[actual.astype(int)], places[probabilities.argmax(axis=1)]), 1)
     labels = [str(target.classes[index]) for index in common]
     labels += ["others"] * bool(counts[-1].any() or counts[:, -1].any())
-    return Confusion(labels, counts[: len(labels), : len(labels)].tolist())
+    return Confusion(labels, counts[: len(labels), : len(labels)].tolist(), len(common))
 
 
 def misses(target: Target, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:

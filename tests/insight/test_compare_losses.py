@@ -1,0 +1,69 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import nudgenet
+from nudgenet import NudgeError, NudgeWarning
+
+
+def noisy_line(n_rows=2000):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, n_rows))
+    return {"a": a, "b": b, "y": 3 * a - 2 * b + noise}
+
+
+def test_slips_call_for_a_robust_loss_and_are_listed_by_their_row():
+    columns = noisy_line()
+    slips = np.arange(25, 2000, 50)
+    columns["y"][slips] += 100 + columns["a"][slips]
+    columns["y"][:7] = np.nan  # Rows that are left out must not shift the others' numbers.
+    with pytest.warns(NudgeWarning, match="Left out 7 rows"):
+        found = nudgenet.compare_losses(pl.DataFrame(columns), target="y", effort="fast")
+    assert found.best in ("mae", "huber")
+    assert "suits this table" in found.verdict
+    assert found.scores[found.best]["mae"] < 0.8 * found.scores["mse"]["mae"]
+    assert len(found.worst_rows) == np.ceil(found.n_rows / 100)
+    assert {each.row - 1 for each in found.worst_rows} <= set(slips)
+    squares = sum((each.actual - each.predictions["mse"]) ** 2 for each in found.worst_rows)
+    total = found.n_rows * found.scores["mse"]["mse"]
+    assert found.worst_share == pytest.approx(squares / total)
+
+
+def test_on_a_clean_table_the_difference_is_noise():
+    done = []
+    found = nudgenet.compare_losses(
+        pl.DataFrame(noisy_line()),
+        "y",
+        effort="fast",
+        delta=1,
+        progress=lambda p: done.append(p.done),
+    )
+    assert (found.best, found.delta) == (None, 1)
+    assert "within noise" in found.verdict
+    for scores in found.scores.values():
+        assert scores == pytest.approx({"rmse": 1, "mse": 1, "mae": 0.8, "huber": 0.42}, rel=0.25)
+    assert done[-1] == pytest.approx(1)
+
+
+def test_a_trade_between_the_mean_and_the_median_is_stated():
+    rng = np.random.default_rng(0)
+    a = rng.random(4000)
+    wins = 100.0 * (rng.random(4000) < 0.4 * (a > 0.5))
+    table = pl.DataFrame({"a": a, "y": wins + rng.normal(size=4000)})
+    found = nudgenet.compare_losses(table, target="y", effort="fast")
+    assert found.scores["mse"]["rmse"] < found.scores["mae"]["rmse"]
+    assert found.scores["mae"]["mae"] < found.scores["mse"]["mae"]
+    assert "But if" in found.verdict
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "director"}, "director"),
+        ({"target": ["critics", "audience"]}, "one target at a time"),
+        ({"target": "critics", "loss": "mae"}, "all three are tried"),
+        ({"target": "critics", "validation": 0}, "held-out rows"),
+    ],
+)
+def test_mistakes_are_named(film_table, options, message):
+    with pytest.raises(NudgeError, match=message):
+        nudgenet.compare_losses(film_table, **options)
