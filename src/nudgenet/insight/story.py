@@ -10,10 +10,11 @@ import numpy as np
 from nudgenet.errors import count_of
 from nudgenet.insight.rows import written
 from nudgenet.insight.trace import TargetStep, Trace
-from nudgenet.model.display import readable
+from nudgenet.model.display import SCORE_NAMES, readable
 
 _N_COLUMNS = 3
 _LONGEST_VALUE = 30
+_LOSS_NAMES = {**SCORE_NAMES, "poisson": "Poisson"}
 
 
 class Stage(NamedTuple):
@@ -27,7 +28,7 @@ def _n(value: float) -> str:
 
 
 def _plus(value: float) -> str:
-    return f"{'-' if value < 0 else '+'} {_n(abs(value))}"
+    return f"{'-' if np.signbit(value) else '+'} {_n(abs(value))}"
 
 
 def _path(trace: Trace) -> list[int]:
@@ -109,18 +110,14 @@ def _prediction(trace: Trace, step: TargetStep) -> str:
 
 
 def _loss(step: TargetStep) -> list[str]:
-    error = f"{_n(step.scaled_prediction)} {_plus(-step.scaled_actual) if step.scaled_actual else '- 0'}"
-    delta = {"mae": f"the sign of ({error})", "huber": f"{error}, capped,"}.get(
-        step.loss_name, error
-    )
-    loss = {"logistic": "log", "softmax": "log", "poisson": "Poisson", "huber": "Huber"}.get(
-        step.loss_name, step.loss_name.upper()
-    )
+    error = f"{_n(step.scaled_prediction)} {_plus(-step.scaled_actual)}"
+    delta = {"mae": f"the sign of ({error})", "huber": f"{error}, capped,"}
+    loss = _LOSS_NAMES.get(step.loss_name, "log")
     is_scaled = (step.center, step.scale) != (0, 1)
     scaled = f", or {_n(step.scaled_actual)} on the network's scale" * is_scaled
     return [
         f"{step.name} is really {readable(step.actual)}{scaled}",
-        f"delta = {delta} = {_n(step.delta)}, and the {loss} loss is {_n(step.loss)}",
+        f"delta = {delta.get(step.loss_name, error)} = {_n(step.delta)}, and the {loss} loss is {_n(step.loss)}",
     ]
 
 
