@@ -40,7 +40,9 @@ def _movies() -> None:
     screen.print(grid([*unseen.columns, "liked", "box office", "Oscar odds"], ranked.rows()))
 
 
-def demo(name: Annotated[Literal["houses", "movies"], typer.Argument()] = "houses") -> None:
+def demo(
+    name: Annotated[Literal["houses", "movies"], typer.Argument(help="Which table.")] = "houses",
+) -> None:
     """Train on a small synthetic table, and use the model.
 
     Example: nudgenet demo movies
