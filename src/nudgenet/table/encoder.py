@@ -1,6 +1,6 @@
 """A table's input columns, together, as the arrays that the engine takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ from msgspec import Struct
 from nudgenet.engine.layout import Inputs
 from nudgenet.engine.scaling import Scale, Scaler
 from nudgenet.errors import NudgeError
-from nudgenet.table.cells import Cells, as_words
-from nudgenet.table.columns import Column
+from nudgenet.table.cells import Cells, Words, as_words
+from nudgenet.table.columns import Column, Encoded
 from nudgenet.table.filling import Filler
 from nudgenet.table.reading import read_as
 from nudgenet.table.scales import RARE_GAPS, unscaled
@@ -26,6 +26,15 @@ def ignoring(names: list[str]) -> str:
     """How to leave these columns out, as part of a message."""
     flags = " ".join(f'--ignore "{name}"' for name in names)
     return f"ignore={names!r}, or {flags}"
+
+
+def _block_encoder(column: Column, cells: Cells) -> Callable[[slice], Encoded]:
+    """Words that recur are looked up once, not once in every block."""
+    if isinstance(cells, Words) and len(cells.values) * column.n_slots <= len(cells):
+        distinct = Words(np.append(np.arange(len(cells.values)), -1), cells.values)
+        codes = np.asarray(column.encode(distinct).codes)
+        return lambda rows: Encoded([], codes.take(cells.codes[rows], axis=0))
+    return lambda rows: column.encode(cells[rows])
 
 
 class Place(NamedTuple):
@@ -105,13 +114,13 @@ class Encoder(Struct, frozen=True, dict=True):
             remedy = f"To predict without it, train again with {ignoring(list(absent))}."
             raise NudgeError(f"{next(iter(absent.values()))} {remedy}") from None
 
-    def _gather(self, cells: Sequence[Cells], n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        series, codes = [], [np.empty((n_rows, 0), np.int32)]
-        for column, own in zip(self.columns, cells, strict=True):
-            encoded = column.encode(own)
-            series += encoded.series
-            if encoded.codes is not None:
-                codes.append(encoded.codes)
+    def _encode_each(self, cells: Sequence[Cells]) -> list[Encoded]:
+        return [column.encode(own) for column, own in zip(self.columns, cells, strict=True)]
+
+    def _gather(self, parts: list[Encoded], n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        series = [values for part in parts for values in part.series]
+        codes = [np.empty((n_rows, 0), np.int32)]
+        codes += [part.codes for part in parts if part.codes is not None]
         joined = np.concatenate(codes, axis=1)
         joined += (joined >= 0) * self._first_codes
         return np.array(series, np.float64).reshape(len(series), n_rows), joined
@@ -120,7 +129,7 @@ class Encoder(Struct, frozen=True, dict=True):
         """The same encoder, having learned from these rows how to fill gaps."""
         if not self.scales:
             return self
-        series, _ = self._gather(cells, n_rows)
+        series, _ = self._gather(self._encode_each(cells), n_rows)
         numbers = self.scaler.apply(series)[0][:, : len(series)]
         return Encoder(self.columns, Filler.fit(numbers, ~np.isfinite(series).T))
 
@@ -135,13 +144,16 @@ class Encoder(Struct, frozen=True, dict=True):
         numbers, inputs_out.positions[rows] = self.scaler.apply(np.ascontiguousarray(filled.T))
         inputs_out.numbers[own] = numbers[:, : len(series)]  # The flags still tell of the gaps.
 
-    def encode_cells(self, cells: Sequence[Cells], n_rows: int) -> Inputs:
-        """It never warns."""
-        series, codes = self._gather(cells, n_rows)
+    def _inputs(self, parts: list[Encoded], n_rows: int) -> Inputs:
+        series, codes = self._gather(parts, n_rows)
         inputs = Inputs(*self.scaler.apply(series), codes)
         if self.filler and not np.isfinite(series).all():
             self._fill(self.filler, series, inputs)
         return inputs
+
+    def encode_cells(self, cells: Sequence[Cells], n_rows: int) -> Inputs:
+        """It never warns."""
+        return self._inputs(self._encode_each(cells), n_rows)
 
     def encode_blocks(self, cells: Sequence[Cells], n_rows: int) -> Iterator[tuple[slice, Inputs]]:
         """Some rows at a time, so that working memory does not grow with the table."""
@@ -149,9 +161,10 @@ class Encoder(Struct, frozen=True, dict=True):
         if n_rows <= step:
             yield slice(None), self.encode_cells(cells, n_rows)
             return
+        encoders = list(map(_block_encoder, self.columns, cells))
         for start in range(0, n_rows, step):
             rows = slice(start, min(start + step, n_rows))
-            yield rows, self.encode_cells([own[rows] for own in cells], rows.stop - start)
+            yield rows, self._inputs([encode(rows) for encode in encoders], rows.stop - start)
 
     def encode(self, table: Table) -> Inputs:
         """It warns, once, of whatever training never saw."""
