@@ -118,7 +118,7 @@ def test_the_estimator_decides_the_targets_kind(X, y):
 
 
 def test_several_numbers_with_some_unknown(X, y):
-    both = np.column_stack([y, 1e6 * X[:, 2]])
+    both = np.column_stack([y, 1e6 * (X[:, 1] + X[:, 2])])
     partly = np.where(np.arange(len(y))[:, None] % 3 == [0, 1], np.nan, both)
     fitted = NudgeRegressor(effort="fast", target=["near", "far"], loss={"far": "mae"})
     assert fitted.fit(X, partly).score(X, both) > 0.9

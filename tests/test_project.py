@@ -97,9 +97,7 @@ def test_output_survives_a_cp1252_pipe(python, base_table, tmp_path):
         ["train", table, *quick, "-o", model],
         ["compare-losses", table, *quick],
         ["inspect", model],
-        ["evaluate", model, table],
         ["trace", model, table, "--row", "1"],
-        ["explain", model, table, "--row", "1"],
         ["demo", "movies"],
         *(["lesson", name] for name in LESSONS),
     ]

@@ -60,7 +60,7 @@ def _shape(sizes: Sequence[int], activation: str | Sequence[str]) -> Shape:
             f"{MAX_WIDTH:,}, as in [3, 8, 1]; not {sizes!r}."
         )
     n_layers = len(sizes) - 1
-    names = list(activation) if isinstance(activation, list | tuple) else [activation]
+    names: list[Any] = list(activation) if isinstance(activation, list | tuple) else [activation]
     for name in names:
         require("activation", name, ACTIVATION)
     if isinstance(activation, str):

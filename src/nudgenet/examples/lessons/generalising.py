@@ -4,7 +4,7 @@ import numpy as np
 
 from nudgenet import losses
 from nudgenet.errors import NudgeError
-from nudgenet.examples.lessons.records import Figures, Lesson, plain
+from nudgenet.examples.lessons.records import Figures, Lesson, Part, plain
 from nudgenet.network import Network
 
 _N_STUDIED, _N_TRIVIA, _PASSES = 12, 12, (0, 1, 2, 4, 8, 16, 32, 64)
@@ -49,7 +49,7 @@ def overfitting(rate: float = 0.03) -> Lesson:
     if curve[-1][1] > curve[0][1]:
         raise NudgeError(f"At a rate of {rate:g} training diverges on these films. Try 0.05.")
     n_passes, _, lowest = min(curve, key=lambda row: row[2])
-    parts = [
+    parts: list[Part] = [
         f"A network studies your ratings of {_N_STUDIED} synthetic films. One input matters: the "
         f"critics' score. The other {_N_TRIVIA} are trivia, such as the length of the title. Your "
         "ratings also swing with your mood, which no input records.",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nudgenet import losses
-from nudgenet.examples.lessons.records import Figures, Lesson, Working, plain
+from nudgenet.examples.lessons.records import Figures, Lesson, Part, Working, plain
 from nudgenet.network import Network
 
 _ASKED, _DELTA = 300_000, 25_000
@@ -17,7 +17,7 @@ def loss(input: float = 2, weight: float = 0.7, target: float = 1) -> Lesson:
             step = Network.from_weights([[[weight]]], [activation]).step([input], [actual])
             rows.append((activation, actual, step.prediction.item(), step.error))
     total, (_, _, prediction, error) = plain(step.layers[0].sum.item()), rows[0]
-    parts = [
+    parts: list[Part] = [
         "An activation and a loss are both small formulas near the end of a network, and they are "
         "easy to mix up. Follow one neuron to the end.",
         Working(
@@ -63,7 +63,7 @@ def outlier(target: float = 3_200_000) -> Lesson:
     mistyped, names = [*sold[:-1], target], ("MSE", "MAE", "Huber")
     scores = zip(names, _scores(sold), _scores(mistyped), strict=True)
     pulls = [(name, _last_share_of_pull(mistyped, name.lower())) for name in names]
-    parts = [
+    parts: list[Part] = [
         f"A network prices five houses at ${_ASKED:,} each. Then they sell.",
         Figures(["sold for", "error"], [(price, _ASKED - price) for price in sold]),
         "A loss boils those five errors down to one number. There is more than one recipe.",

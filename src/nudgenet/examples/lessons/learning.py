@@ -1,6 +1,6 @@
 """Lessons on how a mistake changes the weights."""
 
-from nudgenet.examples.lessons.records import Figures, Lesson, Working, plain
+from nudgenet.examples.lessons.records import Figures, Lesson, Part, Working, plain
 from nudgenet.network import Network, Step
 
 
@@ -37,7 +37,7 @@ def descent(input: float = 0.8, weight: float = 0.5, target: float = 1, rate: fl
     x, w, r, delta = map(plain, (input, weight, rate, steps[0].delta.item()))
     prediction, error, nudge, new_weight = map(plain, rows[0][1:])
     effects = {"zero: no nudge": 0, "negative: reversed": -0.8, "large: magnified": 90}
-    parts = [
+    parts: list[Part] = [
         f"The input is {x}, the weight is {w}, and the right answer is {plain(target)}. Here is "
         "the whole of learning, in five lines.",
         Working(
@@ -77,7 +77,7 @@ def backpropagation(
     input: float = 1, weight: float = 0.5, target: float = 0.75, rate: float = 1
 ) -> Lesson:
     """Passing the blame back through the layers"""
-    weights = [[[1], [3]], [[0.5, 0.2]], [[weight]]]
+    weights: list[list[list[float]]] = [[[1], [3]], [[0.5, 0.2]], [[weight]]]
     net = Network.from_weights(weights, "identity")
     step = net.step([input], [target], rate)
     sources, neurons = (["input"], "AB", "C"), ("AB", "C", "D")
@@ -95,7 +95,7 @@ def backpropagation(
     ]
     after = net.predict([input]).item()
     is_nearer = abs(after - target) <= abs(step.delta.item())
-    parts = [
+    parts: list[Part] = [
         "The last neuron can compare its answer with the target. A hidden neuron has no target. "
         "How does it learn what it did wrong? Take four neurons, with no activation.",
         Working(

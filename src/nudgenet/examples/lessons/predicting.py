@@ -1,6 +1,6 @@
 """Lessons on how a network makes a prediction."""
 
-from nudgenet.examples.lessons.records import Figures, Lesson, Working, plain
+from nudgenet.examples.lessons.records import Figures, Lesson, Part, Working, plain
 from nudgenet.network import Network
 
 
@@ -11,7 +11,7 @@ def one_weight(input: float = 90, weight: float = 0.01) -> Lesson:
         (input, each, Network.from_weights([[[each]]]).predict([input]).item())
         for each in (weight * factor for factor in (0, 0.5, 1, 2, -1))
     ]
-    parts = [
+    parts: list[Part] = [
         f"The critics give a film {plain(input)}. Will you like it? The smallest network that can "
         "answer has one weight. It multiplies, and that is all it does.",
         Working(
@@ -39,11 +39,15 @@ def one_weight(input: float = 90, weight: float = 0.01) -> Lesson:
 def many_weights(input: float = 90, weight: float = 0.005) -> Lesson:
     """Many inputs, many outputs, and a weight for each pair"""
     film, questions = [input, 48, 1], ["recommended", "box office", "Oscar odds"]
-    weights = [[weight, 0.0025, 0.2], [600_000, 500_000, 10_000_000], [0.008, -0.005, 0.01]]
+    weights: list[list[float]] = [
+        [weight, 0.0025, 0.2],
+        [600_000, 500_000, 10_000_000],
+        [0.008, -0.005, 0.01],
+    ]
     answers = Network.from_weights([weights]).predict(film).tolist()
     terms = " + ".join(f"{plain(x)} x {plain(w)}" for x, w in zip(film, weights[0], strict=True))
     neurons = list(zip(questions, weights, answers, strict=True))
-    parts = [
+    parts: list[Part] = [
         f"You know more about this film than one number. The critics give it {plain(input)}, the "
         "audience gives it 48, and you like its director, which we write as 1.",
         "A neuron gives each input a weight of its own, and adds up the results. Should it "
@@ -77,7 +81,8 @@ def activations(input: float = 90, weight: float = 0.05) -> Lesson:
     together = deep.predict([1]).item()
     shallow = Network.from_weights([[[together]]])
 
-    weights, biases = [[[-1], [1]], [[0.025, 0.025]]], [[40, -60], [0]]
+    weights: list[list[list[float]]] = [[[-1], [1]], [[0.025, 0.025]]]
+    biases = [[40, -60], [0]]
     straight, bent = (
         Network.from_weights(weights, name, biases=biases) for name in ("identity", "relu")
     )
@@ -85,7 +90,7 @@ def activations(input: float = 90, weight: float = 0.05) -> Lesson:
         (score, *(round(net.predict([score]).item(), 9) for net in (straight, bent)))
         for score in range(0, 101, 10)
     ]
-    parts = [
+    parts: list[Part] = [
         "Feed one layer's outputs to another, and you have a deep network. Is it any cleverer?",
         Working(
             [
