@@ -36,8 +36,14 @@ class _Schema(msgspec.Struct):
     summary: Summary
 
 
-def _checksum(schema: str, tensors: Mapping[str, np.ndarray]) -> str:
-    digest = hashlib.sha256(schema.encode())
+class _Envelope(msgspec.Struct):
+    format: int
+    checksum: str = ""
+    schema: msgspec.Raw = msgspec.Raw()
+
+
+def _checksum(schema: bytes, tensors: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(schema)
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype.name} {list(tensor.shape)}".encode())
         digest.update(tensor.tobytes())
@@ -64,12 +70,9 @@ def to_bytes(model: Model) -> bytes:
         for index, layer in enumerate(net.layers)
         for part, values in layer._asdict().items()
     }
-    metadata = {
-        "nudgenet_format": str(FORMAT_VERSION),
-        "schema": schema.decode(),
-        "checksum": _checksum(schema.decode(), tensors),
-    }
-    return safetensors.numpy.save(tensors, metadata)
+    # One key, because safetensors writes several in an order that differs from run to run.
+    envelope = _Envelope(FORMAT_VERSION, _checksum(schema, tensors), msgspec.Raw(schema))
+    return safetensors.numpy.save(tensors, {"nudgenet": msgspec.json.encode(envelope).decode()})
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -110,19 +113,18 @@ def load(path: str | os.PathLike[str]) -> Model:
         with open(path, "rb"):  # For the system's own words on why it cannot be read.
             pass
         with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            version = int(metadata["nudgenet_format"])
-            if version > FORMAT_VERSION:
+            envelope = msgspec.json.decode((file.metadata() or {})["nudgenet"], type=_Envelope)
+            if envelope.format > FORMAT_VERSION:
                 raise NudgeError(
-                    f"{path} has model format {version}, and this nudgenet reads up to "
+                    f"{path} has model format {envelope.format}, and this nudgenet reads up to "
                     f"{FORMAT_VERSION}. Upgrade nudgenet to open it."
                 )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if any(tensor.dtype != np.float32 for tensor in tensors.values()):
             raise ValueError("its weights are not float32")
-        if _checksum(metadata["schema"], tensors) != metadata["checksum"]:
+        if _checksum(bytes(envelope.schema), tensors) != envelope.checksum:
             raise ValueError("its checksum does not match")
-        schema = msgspec.json.decode(metadata["schema"], type=_Schema)
+        schema = msgspec.json.decode(envelope.schema, type=_Schema)
         shares = [member.share for member in schema.members]
         check_schema(schema.encoder, schema.targets, shares)
         nets = [_rebuild_member(schema, index, tensors) for index in range(len(schema.members))]

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from nudgenet.engine.losses import Head
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.model.display import readable
 from nudgenet.table.cells import Cells, Label, as_words
 from nudgenet.table.matching import UNKNOWN, Matcher
@@ -160,6 +160,16 @@ class ClassTarget(_Target, frozen=True, tag="class"):
     def actual(self, cells: Cells) -> np.ndarray:
         words = as_words(cells)
         return words.spread(self.index_of(words.values), np.nan, np.float64)
+
+    def read(self, table: Table) -> Cells:
+        words = as_words(super().read(table))
+        counts = words.counts() * np.equal(self.index_of(words.values), len(self.classes))
+        if counts.any():
+            warn(
+                f"{count_of(counts.sum(), 'row')} had a {self.name!r} that training never saw, "
+                f"such as {words.values[counts.argmax()]!r}. The model cannot get those right."
+            )
+        return words
 
     def predicted(self, outputs: np.ndarray) -> np.ndarray:
         probabilities = outputs.astype(np.float64)

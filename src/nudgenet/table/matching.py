@@ -10,14 +10,14 @@ import numpy as np
 from nudgenet.table.cells import Words, key_of
 
 UNKNOWN = -1
-_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def _loosely(key: str) -> str:
     """Without what changes when a file is saved again: case, a code's zeros, the word for yes."""
     if whole := _WHOLE_NUMBER.fullmatch(key):
-        return whole[1]
+        return whole[1] + whole[2]
     folded = key.casefold()
     return _TRUTHS.get(folded, folded)
 

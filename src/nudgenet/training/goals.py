@@ -29,12 +29,18 @@ def _infer_kind(cells: Cells, has_loss: bool) -> str:
     return "probability" if 0 <= low < high <= 1 else "number"
 
 
+def _of_one_type(labels: list[Any]) -> list[Any]:
+    """Predictions are one column, and a model file holds only plain values."""
+    types = set(map(type, labels))
+    if types in ({bool}, {str}) or (types <= {int, float} and max(map(abs, labels)) < 2**63):
+        return np.array(labels).tolist() if len(types) > 1 else labels
+    return [str(label) for label in labels]
+
+
 def _class_target(name: str, spelling: Spelling, cells: Cells, weights: np.ndarray) -> ClassTarget:
     words = as_words(cells)
     present = [value for value, count in zip(words.values, words.counts(), strict=True) if count]
-    labels = list({key_of(label): label for label in reversed(present)}.values())
-    if len({type(label) for label in labels}) > 1:
-        labels = [str(label) for label in labels]
+    labels = _of_one_type(list({key_of(label): label for label in reversed(present)}.values()))
     if len(labels) < 2:
         raise NudgeError(f"The target {name!r} has one class, {labels[0]!r}: nothing to learn.")
     if len(labels) > MAX_CLASSES:
