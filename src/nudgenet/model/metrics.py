@@ -33,7 +33,7 @@ def _number_scores(
     }
     positive = actual > 0
     if actual.min() >= 0 and positive.mean() > 0.5:
-        relative = np.abs(predicted[positive] / actual[positive] - 1)
+        relative = np.abs(predicted[positive] / np.maximum(actual[positive], 1e-150) - 1)
         scores["median_percent_error"] = 100 * float(np.median(relative))
     return scores
 
