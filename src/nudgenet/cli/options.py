@@ -31,7 +31,7 @@ def _parameter(option: Field[Any]) -> inspect.Parameter:
     else:
         kind = str | None if form == "one" else list[str] | None
         metavar = {int: "N", float: "NUMBER"}.get(rule.parse, "TEXT")
-        if form == "keyed":
+        if form.startswith("keyed"):
             metavar = "[NAME=]VALUE"
         declared = typer.Option(flag, help=help + " Repeatable." * (form != "one"), metavar=metavar)
     return inspect.Parameter(
@@ -58,6 +58,11 @@ def _value(option: Field[Any], typed: Any) -> Any:
         pieces = ",".join(typed).split(",") if rule.parse is int else typed
         return [parse(piece) for piece in pieces if piece]
     pairs = [text.rpartition("=") for text in typed]
+    if form == "keyed lists":
+        lists: dict[str | None, list[Any]] = {}
+        for text, (name, _, value) in zip(typed, pairs, strict=True):
+            lists.setdefault(name or None, []).append(parse(value if name else text))
+        return lists
     if len(typed) == 1 and not pairs[0][1]:
         return parse(typed[0])
     if not all(name for name, _, _ in pairs):

@@ -3,7 +3,6 @@
 import io
 import json
 import logging
-import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from nudgenet.errors import NudgeError, NudgeWarning
+from nudgenet.model.display import readable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 _ROWS_ON_SCREEN = 50
-_CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 
 
 def console(stderr: bool = False) -> "Console":
@@ -59,17 +58,6 @@ def speaking_to_the_terminal() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-def readable(value: Any) -> str:
-    """A number to four significant digits, with whole units never rounded away."""
-    if value is None:
-        return ""
-    if not isinstance(value, float):
-        return str(value).translate(_CONTROL_CHARACTERS)
-    if math.isfinite(value) and 1000 <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:.4g}"
-
-
 def grid(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> "Table":
     """A table for the terminal, with numbers to the right."""
     from rich import box
@@ -106,7 +94,9 @@ def print_frame(frame: "pl.DataFrame", as_json: bool = False, n_results: int = 0
     if as_json:
         print_json(frame.to_dicts())
     elif not sys.stdout.isatty():
-        frame.write_csv(sys.stdout.buffer)
+        from nudgenet.table.writing import flattened
+
+        flattened(frame).write_csv(sys.stdout.buffer)
     else:
         screen, shown = console(), frame.head(_ROWS_ON_SCREEN)
         names = _columns_that_fit(shown, n_results, screen.width)

@@ -1,18 +1,193 @@
 """A file's rows and columns, with its text as typed."""
 
+import gzip
+import json
+import math
+import multiprocessing
 import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+import charset_normalizer
 import polars as pl
 
 from nudgenet.errors import NudgeError
 from nudgenet.settings import ReadOptions
+from nudgenet.table import delimited, grid
+
+GZIP, PARQUET, WORKBOOK, OLD_WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
+_IMPORTED_BY = os.getpid()
 
 
-def read_file(path: str | os.PathLike[str], options: ReadOptions) -> pl.DataFrame:
+class Contents(NamedTuple):
+    frame: pl.DataFrame
+    separator: str | None = None  # Only delimited text has one.
+
+
+def require_polars() -> None:
+    """Polars' threads do not survive a fork, and it would wait for them for ever."""
+    if os.getpid() != _IMPORTED_BY and multiprocessing.get_start_method(True) != "forkserver":
+        raise NudgeError(
+            "Files and Polars or Arrow frames cannot be read in a forked process. Start workers "
+            "with multiprocessing.get_context('spawn'), or pass a dict, an array or a pandas frame."
+        )
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Turn the failures of reading into errors that name the file."""
+    require_polars()
     try:
-        if Path(path).suffix == ".parquet":
-            return pl.read_parquet(Path(path).read_bytes())
-        return pl.read_csv(Path(path).read_bytes(), infer_schema=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise NudgeError(f"Cannot read {path}: {error}") from error
+        yield
+    except (OSError, EOFError, UnicodeError, zlib.error, pl.exceptions.PolarsError) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise NudgeError(f"Cannot read {source}: {reason.rstrip('.')}.") from error
+
+
+def as_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff").encode()
+        except (LookupError, UnicodeError) as error:
+            raise NudgeError(
+                f"Cannot read {source} in the encoding {encoding!r}: {error}"
+            ) from None
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # Its own ranking looks for prose, and garbles a UTF-8 file of numbers and symbols.
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if match is None:
+        raise delimited.not_text_error(source)
+    return str(match).encode()
+
+
+def is_json(text: bytes, name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) or bool(
+        _JSON.match(text)
+    )
+
+
+def _json_records(text: bytes, source: str) -> Iterator[dict]:
+    is_array = text.lstrip().startswith(b"[")
+    for number, line in enumerate([text] if is_array else text.splitlines(), 1):
+        try:
+            value = json.loads(line) if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            number += getattr(error, "lineno", 1) - 1
+            reason = getattr(error, "msg", "It is too long or too deep")
+            raise NudgeError(f"{source}, line {number}, is not valid JSON: {reason}.") from None
+        for record in value if is_array or not line.strip() else [value]:
+            if not isinstance(record, dict):
+                raise NudgeError(f'{source}, line {number}, must hold an object, as in {{"a": 1}}.')
+            yield record
+
+
+def _read_json(text: bytes, source: str) -> pl.DataFrame:
+    if not text.strip():
+        raise NudgeError(f"{source} is empty. It needs one JSON object on each line.")
+    try:
+        return pl.read_ndjson(text, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        # Python's reader knows the line of a fault, and takes NaN and an array of records.
+        records = list(_json_records(text, source))
+    names = dict.fromkeys(name for record in records for name in record)
+    grid.check_width(len(names), source)
+    return pl.DataFrame(
+        {name: [each.get(name) for each in records] for name in names}, strict=False
+    )
+
+
+def _parse(data: bytes, options: ReadOptions, source: str) -> Contents:
+    if data.startswith(GZIP):
+        data = gzip.decompress(data)
+    if data.startswith(WORKBOOK):
+        from nudgenet.table.workbook import read_workbook
+
+        return Contents(read_workbook(data, options.sheet, source))
+    if data.startswith(OLD_WORKBOOK):
+        raise NudgeError(f"{source} is an old or locked workbook. Save it as a plain xlsx or CSV.")
+    if is_parquet(data, source):
+        return Contents(pl.read_parquet(data))
+    text = as_utf8(data, options.encoding, source)
+    if is_json(text, source):
+        return Contents(_read_json(text, source))
+    dialect = delimited.find_dialect(text, source)
+    return Contents(delimited.read_rows(text, dialect), dialect.separator)
+
+
+def is_parquet(start: bytes, name: str) -> bool:
+    # A CSV's first column may be called PAR1, but no control character would follow.
+    return start.startswith(PARQUET + b"\x15") or name.lower().endswith((".parquet", ".pq"))
+
+
+def read_file(path: Path, options: ReadOptions) -> Contents:
+    """The format is told from the contents. `-` is standard input."""
+    is_piped = str(path) == "-"
+    source = "Standard input" if is_piped else str(path)
+    with reading(source):
+        contents = _parse(
+            sys.stdin.buffer.read() if is_piped else path.read_bytes(), options, source
+        )
+        grid.check_cells(contents.frame, source)
+    return contents
+
+
+def is_table_file(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+
+
+def files_in(path: Path) -> list[Path]:
+    """The tables in a folder and below it, without hidden and working files. A file is itself."""
+    if not path.is_dir():
+        return [path]
+    files = [
+        each
+        for each in sorted(path.rglob("*"))
+        if is_table_file(each)
+        and each.is_file()
+        and not any(part.startswith((".", "_", "~$")) for part in each.relative_to(path).parts)
+    ]
+    if not files:
+        raise NudgeError(f"The folder {path} holds no CSV, TSV, Parquet, JSON Lines or xlsx file.")
+    return files
+
+
+def with_folder_columns(frame: pl.DataFrame, file: Path, root: Path) -> pl.DataFrame:
+    """Folders named as in `year=2024` hold a column that their files leave out."""
+    pairs = [part.partition("=") for part in file.relative_to(root).parts[:-1]]
+    return frame.with_columns(
+        pl.lit(value).alias(name) for name, equals, value in pairs if equals and name not in frame
+    )
+
+
+def in_order(frame: pl.DataFrame, names: Sequence[str], file: Path) -> pl.DataFrame:
+    """One file of a folder, with the columns of the first."""
+    if odd := sorted(set(names).symmetric_difference(frame.columns)):
+        raise NudgeError(
+            f"{file} {'lacks' if odd[0] in names else 'adds'} the column {odd[0]!r}. "
+            "All the files in a folder must have the same columns."
+        )
+    return pl.DataFrame([frame.get_column(name) for name in names])
+
+
+def read_path(path: Path, options: ReadOptions) -> Contents:
+    """A file, or all the files of a folder as one table."""
+    if not path.is_dir():
+        return read_file(path, options)
+    frames: list[pl.DataFrame] = []
+    separators = set()
+    for file in files_in(path):
+        frame, separator = read_file(file, options)
+        frame = with_folder_columns(frame, file, path)
+        frames.append(in_order(frame, frames[0].columns, file) if frames else frame)
+        separators.add(separator)
+    with reading(path):
+        joined = pl.concat(frames, how="vertical_relaxed")
+    return Contents(joined, max(separators, key=lambda each: (each not in (None, ","), bool(each))))

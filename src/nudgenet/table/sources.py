@@ -4,26 +4,49 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nudgenet.errors import NudgeError, did_you_mean
+from nudgenet.errors import NudgeError, did_you_mean, warn
 from nudgenet.settings import ReadOptions
-from nudgenet.table.cells import Cells, Words, from_array, from_objects
-from nudgenet.table.files import read_file
+from nudgenet.table.cells import Cells, Words, from_array, from_objects, trimmed
+from nudgenet.table.files import read_path, require_polars
+from nudgenet.table.grid import check_width, distinct_names
+
+ALL_ROWS = slice(None)
+_LONG = 500  # From this many rows on, a call to Polars is quicker than a loop in Python.
+
+
+def _folded(name: str) -> str:
+    return trimmed(name).casefold()
 
 
 class Table(ABC):
     """Columns as their source holds them: a file's text is not yet parsed."""
 
-    names: list[str]
-    n_rows: int
     options = ReadOptions()
+    separator: str | None = None  # Of a delimited file, whose every column is text.
+
+    def __init__(self, names: list[str], n_rows: int) -> None:
+        check_width(len(names), "The table")
+        self.names, self.n_rows = names, n_rows
+        self.places = {name: place for place, name in enumerate(names)}
+        self.memo: dict[Any, Any] = {}  # What reading has worked out, or said, about this table.
 
     @abstractmethod
-    def cells(self, name: str) -> Cells: ...
+    def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells: ...
+
+    def raw(self, name: str) -> Cells | pl.Series:
+        """The cells, unless they are a long column of text that Polars holds and can parse."""
+        return self.cells(name)
+
+    def is_categorical(self, name: str) -> bool:
+        """Whether the column's own type says that it holds labels."""
+        return False
 
     @abstractmethod
     def with_columns(
@@ -33,54 +56,134 @@ class Table(ABC):
 
     def result(self, columns: Mapping[str, np.ndarray]) -> Any:
         """A frame of results, a row for each of this table's, of the kind that its caller uses."""
-        return pl.DataFrame(dict(columns))
+        return pl.DataFrame([pl.Series(name, values) for name, values in columns.items()])
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
+        for name in self.names:
+            alike.setdefault(_folded(name), []).append(name)
+        return alike
+
+    def names_like(self, name: str) -> list[str]:
+        """The names that differ from this one at most in letter case and outer spaces."""
+        return self._by_folded.get(_folded(name), [])
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name."""
-        if name not in self.names:
+        if name in self.places:
+            return name
+        alike = self.names_like(name)
+        if len(alike) > 1:
+            raise NudgeError(f"{name!r} could mean the column {alike[0]!r} or {alike[1]!r}.")
+        if not alike:
             raise NudgeError(f"The table has no column {name!r}.{did_you_mean(name, self.names)}")
-        return name
+        return alike[0]
+
+    def _making_way_for(self, columns: Mapping[str, np.ndarray]) -> dict[str, str]:
+        """New names for its own columns that results would replace, such as old predictions."""
+        renamed = {}
+        for name in filter(self.places.__contains__, columns):
+            renamed[name] = f"input_{name}"
+            while renamed[name] in self.places:
+                renamed[name] = f"input_{renamed[name]}"
+        if renamed:
+            moves = ", ".join(f"{old!r} as {new!r}" for old, new in renamed.items())
+            warn(f"The table already had such results. Kept its {moves}.")
+        return renamed
+
+    def _appended(
+        self, frame: pl.DataFrame, columns: Mapping[str, np.ndarray], rows: np.ndarray | None
+    ) -> pl.DataFrame:
+        require_polars()
+        renamed = self._making_way_for(columns)
+        own = [series.alias(renamed.get(series.name, series.name)) for series in frame]
+        joined = pl.DataFrame([*own, *Table.result(self, columns)])
+        return joined if rows is None else joined[rows]
 
 
-def _append(frame: pl.DataFrame, columns: Mapping[str, np.ndarray], rows: np.ndarray | None) -> Any:
-    joined = frame.with_columns(pl.Series(name, values) for name, values in columns.items())
-    return joined if rows is None else joined[rows]
+def words_of(text: pl.Series) -> Words:
+    if len(text) < _LONG:
+        return Words.of(text.to_list())
+    values = text.drop_nulls().unique(maintain_order=True)
+    codes = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)
+    return Words(codes.to_numpy(), values.to_list())
 
 
-class _PolarsTable(Table):
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self.frame, self.names, self.n_rows = frame, frame.columns, frame.height
+class PolarsTable(Table):
+    def __init__(self, frame: pl.DataFrame, separator: str | None = None) -> None:
+        require_polars()
+        super().__init__(frame.columns, frame.height)
+        self.frame, self.separator = frame, separator
 
-    def cells(self, name: str) -> Cells:
+    def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
         series = self.frame.get_column(name)
-        if series.dtype.is_numeric() or series.dtype in (pl.Date, pl.Datetime):
-            return from_array(series.to_numpy())
-        if series.dtype == pl.Boolean:
+        series, dtype = series if rows is ALL_ROWS else series[rows], series.dtype
+        if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time):
+            return words_of(series.cast(pl.String))
+        if dtype == pl.Boolean:
             return Words(series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True])
-        text = series.cast(pl.String)
-        values = text.drop_nulls().unique(maintain_order=True)
-        codes = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)
-        return Words(codes.to_numpy(), values.to_list())
+        if dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null):
+            return series.cast(pl.Float64).to_numpy()
+        if dtype.is_numeric() or dtype.is_temporal():
+            return from_array(series.to_numpy())
+        return from_objects(series.to_list())
+
+    def raw(self, name: str) -> Cells | pl.Series:
+        series = self.frame.get_column(name)
+        return series if series.dtype == pl.String and self.n_rows >= _LONG else self.cells(name)
+
+    def is_categorical(self, name: str) -> bool:
+        return self.frame.get_column(name).dtype in (pl.Categorical, pl.Enum)
 
     def with_columns(
         self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
     ) -> Any:
-        return _append(self.frame, columns, rows)
+        return self._appended(self.frame, columns, rows)
 
 
 class _PandasTable(Table):
     def __init__(self, frame: Any) -> None:
-        self.frame, self.names, self.n_rows = frame, [str(name) for name in frame], len(frame)
-        self._labels = dict(zip(self.names, frame.columns, strict=True))
+        super().__init__(distinct_names(map(str, frame.columns.tolist())), len(frame))
+        self.frame = frame
 
-    def cells(self, name: str) -> Cells:
-        series = self.frame[self._labels[name]]
-        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufM":
+    @cached_property
+    def _series(self) -> list[Any]:
+        return [series for _, series in self.frame.items()]
+
+    def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
+        series = self._series[self.places[name]]
+        series, dtype = series if rows is ALL_ROWS else series.iloc[rows], series.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind != "O":
             return from_array(series.to_numpy())
-        if series.dtype.kind in "iuf":
+        if dtype.kind in "iu" and not series.hasnans:
+            return from_array(series.to_numpy(f"{dtype.kind}8"))
+        if dtype.kind in "iuf":
             return series.to_numpy(np.float64, na_value=np.nan)
-        codes, values = series.factorize()
-        return Words(codes, values.tolist())
+        if dtype.kind == "M" and getattr(dtype, "tz", None):
+            return from_array(series.dt.tz_convert(None).to_numpy())
+        try:
+            codes, distinct = series.array.factorize()
+        except (TypeError, NotImplementedError):  # Lists cannot be hashed.
+            return from_objects(series.tolist())
+        words = Words(codes, distinct.tolist())
+        if set(map(type, words.values)) == {str}:
+            return words
+        values = from_objects(words.values)
+        if isinstance(values, Words):
+            return Words(words.spread(values.codes, -1, np.int64), values.values)
+        if self.is_categorical(name) and values.dtype.kind != "M":
+            return Words(codes, values.tolist())
+        if codes.min(initial=0) >= 0:
+            return values[codes]
+        if values.dtype.kind == "M":
+            return words.spread(values, "NaT", values.dtype)
+        return words.spread(values, np.nan, np.float64)
+
+    def is_categorical(self, name: str) -> bool:
+        return isinstance(
+            self._series[self.places[name]].dtype, sys.modules["pandas"].CategoricalDtype
+        )
 
     def result(self, columns: Mapping[str, np.ndarray]) -> Any:
         return sys.modules["pandas"].DataFrame(dict(columns), index=self.frame.index)
@@ -88,7 +191,7 @@ class _PandasTable(Table):
     def with_columns(
         self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
     ) -> Any:
-        joined = self.frame.assign(**columns)
+        joined = self.frame.rename(columns=self._making_way_for(columns)).assign(**columns)
         return joined if rows is None else joined.iloc[rows]
 
 
@@ -96,11 +199,11 @@ class ColumnsTable(Table):
     """Columns by name, each a list, an array or `Words`."""
 
     def __init__(self, columns: Mapping[str, Any]) -> None:
-        self.columns, self.names = columns, list(columns)
-        self.n_rows = len(columns[self.names[0]]) if columns else 0
+        super().__init__(list(columns), len(next(iter(columns.values()), ())))
+        self.columns = columns
 
-    def cells(self, name: str) -> Cells:
-        values = self.columns[name]
+    def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
+        values = self.columns[name] if rows is ALL_ROWS else self.columns[name][rows]
         if isinstance(values, Words):
             return values
         return from_array(values) if isinstance(values, np.ndarray) else from_objects(values)
@@ -108,36 +211,89 @@ class ColumnsTable(Table):
     def with_columns(
         self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
     ) -> Any:
-        return _append(pl.DataFrame(dict(self.columns), strict=False), columns, rows)
+        own = [series_of(name, self.cells(name)) for name in self.names]
+        return self._appended(pl.DataFrame(own), columns, rows)
 
 
-def _from_records(records: Sequence[Mapping[str, Any]]) -> Table:
-    names = dict.fromkeys(name for record in records for name in record)
-    return ColumnsTable({str(name): [record.get(name) for record in records] for name in names})
+def series_of(name: str, cells: Cells) -> pl.Series:
+    require_polars()
+    if not isinstance(cells, Words):
+        return pl.Series(name, cells, nan_to_null=True)
+    values = cells.values
+    if len(set(map(type, values))) != 1:
+        values = list(map(str, values))
+    series = pl.Series(name, [*values, None], None if values else pl.String)
+    return series.gather(cells.codes % len(series))
 
 
-def _wrap(source: Any, options: ReadOptions) -> Table:
+def _from_mapping(mapping: Mapping[Any, Any]) -> Table:
+    """One row, unless every value is a whole column."""
+    if not mapping or not all(
+        isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+        for value in mapping.values()
+    ):
+        return ColumnsTable({str(name): (value,) for name, value in mapping.items()})
+    if len(lengths := {len(values) for values in mapping.values()}) > 1:
+        raise NudgeError(f"The columns differ in length, from {min(lengths)} to {max(lengths)}.")
+    return ColumnsTable(
+        {
+            str(name): values if isinstance(values, np.ndarray) else list(values)
+            for name, values in mapping.items()
+        }
+    )
+
+
+def _from_rows(rows: Sequence[Any]) -> Table | None:
+    if all(isinstance(row, Mapping) for row in rows):
+        names = dict.fromkeys(name for row in rows for name in row)
+        return ColumnsTable({str(name): [row.get(name) for row in rows] for name in names})
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        return None
+    if len(lengths := set(map(len, rows))) > 1:
+        raise NudgeError(f"The rows differ in length, from {min(lengths)} to {max(lengths)}.")
+    return ColumnsTable({f"x{index}": each for index, each in enumerate(zip(*rows, strict=True))})
+
+
+def _from_array(array: np.ndarray) -> Table | None:
+    if array.dtype.names and array.ndim == 1:
+        return ColumnsTable({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        return None
+    if np.ma.isMaskedArray(array):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array)
+    return ColumnsTable({f"x{index}": each for index, each in enumerate(np.asarray(array).T)})
+
+
+def _wrap(source: Any, options: ReadOptions) -> Table | None:
+    if isinstance(source, Mapping):
+        return _from_mapping(source)
     if isinstance(source, str | os.PathLike):
-        return _PolarsTable(read_file(source, options))
-    if isinstance(source, pl.DataFrame):
-        return _PolarsTable(source)
+        return PolarsTable(*read_path(Path(source).expanduser(), options))
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if isinstance(source, list | tuple):
+        return _from_rows(source)
     if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
         return _PandasTable(source)
-    if isinstance(source, Mapping):
-        return _from_records([source])
-    if isinstance(source, list) and all(isinstance(record, Mapping) for record in source):
-        return _from_records(source)
-    if isinstance(source, np.ndarray) and source.ndim == 2:
-        return ColumnsTable({f"x{index}": column for index, column in enumerate(source.T)})
-    raise NudgeError(
-        "A table is a path, a pandas, Polars or Arrow frame, a list of dicts, one dict or a 2-D "
-        f"array, not a {type(source).__name__}."
-    )
+    require_polars()
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return PolarsTable(source.collect() if isinstance(source, pl.LazyFrame) else source)
+    if hasattr(source, "rename_columns"):  # Arrow allows a name twice.
+        source = source.rename_columns(distinct_names(source.column_names))
+    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype"):
+        return PolarsTable(pl.DataFrame(source))
+    return None
 
 
 def open_table(source: Any, options: ReadOptions | None = None) -> Table:
     if isinstance(source, Table):
         return source
     table = _wrap(source, options or Table.options)
+    if table is None:
+        shape = f" of shape {source.shape}" if hasattr(source, "shape") else ""
+        raise NudgeError(
+            "A table is a path, a pandas, Polars or Arrow frame, a list of dicts, one dict or a "
+            f"2-D array, not a {type(source).__name__}{shape}."
+        )
     table.options = options or Table.options
     return table

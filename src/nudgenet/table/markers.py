@@ -1,0 +1,77 @@
+"""The words and values that stand for a gap, for yes and for no."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+# In lower case. These are gaps in any column.
+GAPS = frozenset(
+    {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "(null)", "\\n", "?", "-", "--"}
+    | {"\N{EN DASH}", "\N{EM DASH}", *_SPREADSHEET_ERRORS}
+)
+# These are gaps among numbers and dates, but may be real categories.
+GAPS_AMONG_VALUES = GAPS | {"none", "nil", "missing", "unknown", ".", "..", "...", "0000-00-00"}
+
+_YES = ("yes", "true", "y", "t", "1", "1.0", "ja", "wahr", "oui", "vrai")
+_NO = ("no", "false", "n", "f", "0", "0.0", "nein", "falsch", "non", "faux")
+TRUTHS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+
+_SAMPLE = 2000
+
+
+def folded(value: Any) -> str:
+    return str(value).strip().lower()
+
+
+def gap_words_in_use(values: Sequence[Any]) -> tuple[str, ...]:
+    """The spellings of a gap that are plainly real values among these.
+
+    Such are NA among country codes, Na among elements, Nat among names, and - beside +.
+    """
+    suspects = [value for value in values if type(value) is str and value.lower() in GAPS]
+    if not suspects:
+        return ()
+    others = [str(value) for value in values if folded(value) not in GAPS]
+    real = {"Na", "Nan", "Nat"}
+    if others and all(len(text) == 2 and text.isalpha() and text.isupper() for text in others):
+        real.add("NA")
+    if "+" in others:
+        real |= {"-", "--"}
+    return tuple(sorted(real.intersection(suspects)))
+
+
+def no_and_yes(values: Sequence[Any]) -> tuple[Any, ...]:
+    """The first spelling of no and of yes, if the values spell those two and nothing else."""
+    if len(values) > len(TRUTHS):
+        return ()
+    words = [folded(value) for value in values]
+    letters = {word for word in words if len(word) == 1}
+    if not any(letters <= set(pair) for pair in ("yn", "tf", "10")):
+        return ()
+    answers = [TRUTHS.get(word) for word in words]
+    if set(answers) != {False, True}:
+        return ()
+    return values[answers.index(False)], values[answers.index(True)]
+
+
+def likely_marker(numbers: np.ndarray) -> float | None:
+    """A frequent value that lies far outside all the others, such as -200 or 9999."""
+    sample = np.sort(numbers[:: len(numbers) // _SAMPLE + 1])
+    if len(sample) and not np.isfinite(sample[-1]):
+        sample = sample[np.isfinite(sample)]
+    often = max(3, len(sample) // 200)
+    if len(sample) <= often:
+        return None
+    for ordered in (sample, sample[::-1]):
+        value = float(ordered[0])
+        if value == 0 or value != ordered[often - 1]:
+            continue
+        rest = ordered[ordered != value]
+        if np.count_nonzero(rest[1:] != rest[:-1]) < 4:
+            continue
+        nearest, farthest = float(rest[0]), float(rest[-1])
+        if abs(nearest - value) > abs(farthest - nearest) or (value <= -9 and nearest >= 0):
+            return value
+    return None

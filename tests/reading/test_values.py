@@ -1,0 +1,169 @@
+"""Numbers, dates, gaps and labels as people write them."""
+
+from datetime import datetime
+
+import numpy as np
+import pytest
+
+import nudgenet
+from nudgenet import NudgeError, NudgeWarning
+
+
+@pytest.fixture(params=[1, 300], ids=["short", "long"])
+def column(request, read_text):
+    """Read cells from a tab-separated file. Long columns are parsed by another route."""
+
+    def read_column(*cells, beside="x", **options):
+        rows = "".join(f"{cell}\t{beside}\n" for cell in cells) * request.param
+        values = read_text(f"value\tbeside\n{rows}", **options)["value"]
+        assert values == values[: len(cells)] * request.param
+        return values[: len(cells)]
+
+    return read_column
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1", "-2", "+3", " 4 "], [1, -2, 3, 4]),
+        (["1.5", "1e3", ".25", "2.5E-2", "-inf"], [1.5, 1000, 0.25, 0.025, -np.inf]),
+        (["$184,925,485", "$1,200", "-$5.50", "($3)", "$(4)"], [184925485, 1200, -5.5, -3, -4]),
+        (["90%", "+13%", "-12.3 %"], [0.9, 0.13, -0.123]),
+        (["$45m", "$1.2bn", "$850K", "$3 million"], [45e6, 1.2e9, 850e3, 3e6]),
+        (["850k", "1.2m", "7"], [850e3, 1.2e6, 7]),
+        (["1.234,5", "1.234", "0,25", "12"], [1234.5, 1234, 0.25, 12]),
+        (["1,234.5", "1,234", "12,34,567"], [1234.5, 1234, 1234567]),
+        (["1\u00a0234,5 €", "12 €", "3,5 EUR"], [1234.5, 12, 3.5]),
+        (["1'234.5", "\u22122", "3-", "\uff11\uff12"], [1234.5, -2, -3, 12]),
+        (["0,125", "1,250"], [0.125, 1.25]),
+        (["$1,250", "$2,500"], [1250, 2500]),
+        (["1", "NA", "n/a", "-", "null", "#DIV/0!", "", "None", "?"], [1, *[None] * 8]),
+        ([f"{n} m²" for n in range(20)], list(range(20))),
+    ],
+)
+def test_numbers(column, cells, numbers):
+    assert column(*cells) == numbers
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["02134", "10001", "00501"],
+        ["12345678901234567891", "12345678901234567892"],
+        ["1", "2", "3", "4+"],
+        ["36 months", "60 months"],
+        ["1.2.10", "1.3.11"],
+        ["18.00.00", "19.00.00"],
+        ["None", "Brick", "unknown"],
+        ["NA", "EU", "SA"],
+        ["+", "-"],
+        ["F", "Y"],
+        [f"{n} {unit}" for n in range(9) for unit in ("kg", "g", "lb")],
+    ],
+)
+def test_labels_stay_as_they_are(column, cells):
+    assert column(*cells) == cells
+
+
+def test_gaps_among_words_and_answers(column):
+    assert column("red", "N/A", "", "NULL", "blue") == ["red", None, None, None, "blue"]
+    assert column("Yes", "no", "TRUE", "false", "") == [True, False, True, False, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    "2024-01-31|2024/1/31|31/01/2024|1/31/24|31.01.2024|31. 1. 2024|31-Jan-24|31JAN2024|Jan 31 2024"
+    "|January 31st, 2024|Wed, 31 Jan 2024|31st of January 2024|20240131T000000".split("|"),
+)
+def test_days(column, text):
+    assert column(text, "") == [datetime(2024, 1, 31), None]
+
+
+def test_moments_in_mixed_time_zones_are_read_in_utc(column):
+    cells = [
+        "2024-01-31T17:30:00Z",
+        "2024-01-31T19:30:00+02:00",
+        "2024-01-31 17:30",
+        "2024-01-31 17:30:00 UTC",
+        "1/31/2024 5:30 PM",
+        "Jan 31, 2024 at 12:30pm EST",
+        "Wed, 31 Jan 2024 12:00:00 -0530",
+        "Wed Jan 31 17:30:00 2024",
+        "31.01.2024 17.30.00",
+    ]
+    for first in range(3):
+        assert set(column(*cells[first:])) == {datetime(2024, 1, 31, 17, 30)}
+
+
+def test_months_and_quarters(column):
+    assert set(column("2024-04", "April 2024", "04/2024", "2024Q2")) == {datetime(2024, 4, 1)}
+
+
+def test_the_whole_column_settles_a_convention(read_text):
+    table = read_text("day;cost\n" + "01/02/2024;1.234\n" * 3000 + "13/02/2024;1.234.567\n")
+    assert (table["day"][0], table["cost"][0]) == (datetime(2024, 2, 1), 1234)
+
+
+def test_the_rest_of_the_file_settles_a_convention(column, read_text):
+    assert column("1,234", "5", beside="0,5") == [1.234, 5]
+    assert column("1,234", "5", beside="0.5") == [1234, 5]
+    assert column("1.234", "5", beside="0,5") == [1234, 5]
+    assert column("01/02/2024", beside="13/02/2024") == [datetime(2024, 2, 1)]
+    assert column("01/02/2024", beside="02/13/2024") == [datetime(2024, 1, 2)]
+    assert column("01.02.2024") == [datetime(2024, 2, 1)]
+    assert read_text('a,b\n1.234,"1,234"\n') == {"a": [1.234], "b": [1234]}
+
+
+def test_what_nothing_settles_is_an_error_naming_the_option(column):
+    for cells in (["1,234", "12"], ["1.234"], ["1.5", "1,5", "1,234"]):
+        with pytest.raises(NudgeError, match=r"'1.234' in the column 'value'.*--decimal"):
+            column(*cells)
+    with pytest.raises(NudgeError, match=r"'01/02/2024' in the column 'value'.*--day-first"):
+        column("01/02/2024", "03/03/2024")
+    assert column("1,234", decimal=",") == [1.234]
+    assert column("1,234", decimal=".") == [1234]
+    assert column("01/02/2024", day_first=True) == [datetime(2024, 2, 1)]
+
+
+@pytest.mark.parametrize("n_rows", [40, 2000])
+def test_stray_words_become_counted_gaps(read_text, n_rows):
+    cells = [str(n + 0.5) for n in range(n_rows)]
+    cells[4], cells[30] = "about 5", "ask"
+    with pytest.warns(NudgeWarning, match="'a' holds 2 values .* 'about 5' in row 5"):
+        values = read_text("a\n" + "\n".join(cells))["a"]
+    assert values == [None if n in (4, 30) else n + 0.5 for n in range(n_rows)]
+
+
+def test_declared_markers(column, read_text):
+    assert column("-200,0", "1,5", "-200", missing=-200) == [None, 1.5, None]
+    assert column("later", "1", "later", missing=["later"]) == [None, 1, None]
+    assert column("9999-12-31", "2024-01-31", missing="9999-12-31")[0] is None
+    table = read_text("a,b,c\n-9,-9,x\n1,2,y\n", missing={"A": -9, "c": ["x", "z"]})
+    assert table == {"a": [None, 1], "b": [-9, 2], "c": [None, "y"]}
+    with pytest.raises(NudgeError, match="no column 'd'"):
+        read_text("a,b\n1,2\n", missing={"d": 1})
+
+
+def test_markers_in_the_command_line(run, save):
+    path = save("a,T\n-200,-200\n-9,-9\n1,2\n3,4\n")
+    lines = run("inspect", path, "--missing", "-200", "--missing", "T=-9").out.splitlines()
+    assert [line.split(",")[2] for line in lines] == ["gaps", "1", "2"]
+
+
+@pytest.mark.parametrize("marker", [-200, 9999])
+def test_a_frequent_far_value_is_suggested_as_a_marker(marker):
+    values = np.random.default_rng(0).uniform(0, 500, 400)
+    values[::20] = marker
+    with pytest.warns(NudgeWarning, match=f"'a' holds {marker} in 20 rows.*missing={marker}"):
+        nudgenet.read({"a": values})
+    assert nudgenet.read({"a": values}, missing=marker)["a"].null_count() == 20
+
+
+def test_zeros_and_ordinary_extremes_are_not_markers():
+    rng = np.random.default_rng(0)
+    table = {
+        "pool": rng.uniform(400, 500, 400) * (rng.random(400) < 0.2),
+        "stars": rng.integers(1, 6, 400),
+        "capped": np.minimum(rng.lognormal(size=400), 5),
+    }
+    assert nudgenet.read(table).null_count().row(0) == (0, 0, 0)
