@@ -148,7 +148,7 @@ def test_a_broken_file_is_named(save, content, name, complaint):
 
 
 def test_another_encoding_can_be_named(read_text):
-    assert read_text("a,b\nМосква,1\n".encode("cp1251"), encoding="cp1251")["a"] == ["Москва"]
+    assert read_text("a,b\nщи,1\n".encode("cp1251"), encoding="cp1251")["a"] == ["щи"]
     with pytest.raises(NudgeError, match="encoding 'klingon'"):
         read_text(CLEAN, encoding="klingon")
 
@@ -186,7 +186,7 @@ def test_a_workbook_is_read_as_its_sheet_shows_it(workbook):
         "cost": [1234.5, 2.5],
     }
     assert nudgenet.read(path, sheet="other").rows() == [(1, 2)]
-    with pytest.raises(NudgeError, match="no sheet 'Date'.*Did you mean 'Data'"):
+    with pytest.raises(NudgeError, match=r"no sheet 'Date'.*Did you mean 'Data'"):
         nudgenet.read(path, sheet="Date")
 
 

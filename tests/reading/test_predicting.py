@@ -45,7 +45,7 @@ def model(tmp_path_factory):
         f"{NAMES};printed\n02/01/2024;1234;yes;1;01067;20;02/27/2024",
         f"{NAMES};rate\n1 Feb 2024;1,234;yes;1;01067;20;0.5",
         "HEAT ,Zip,lift,garden,cost, day\n20,01067,1,yes,1234,2024-02-01",
-        '{"day": 1706745600000, "cost": 1234, "garden": true, "lift": true, "zip": 1067, "heat": 20}',
+        '{"day": 1706745600000, "cost": 1234, "garden": true, "lift": 1, "zip": 1067, "heat": 20}',
     ],
 )
 def test_one_row_however_it_is_written(model, save, text):
@@ -61,11 +61,11 @@ def test_markers_are_remembered(model, save):
 
 
 def test_a_column_of_something_else_is_refused(model):
-    with pytest.raises(NudgeError, match="'cost' holds 5 values .* as numbers, such as 'high'"):
+    with pytest.raises(NudgeError, match=r"'cost' holds 5 values .* as numbers, such as 'high'"):
         model.predict([ROW | {"cost": "high"}] * 5)
     with pytest.raises(NudgeError, match="'cost' holds 5 values"):
         model.predict([ROW | {"cost": date(2024, 1, 1)}] * 5)
-    with pytest.warns(NudgeWarning, match="'heat' holds 1 value .* row 2"):
+    with pytest.warns(NudgeWarning, match=r"'heat' holds 1 value .* row 2"):
         model.predict([ROW, ROW | {"heat": "warm"}])
 
 
@@ -98,7 +98,7 @@ def test_names_that_differ_only_in_case_are_not_confused(base_table):
 
 
 def test_where_training_mixed_conventions_each_column_keeps_its_own(save):
-    rows = [f"{n % 28 + 1}/03/2024,03/{n % 27 + 1}/2024,{n % 28}\n" for n in range(400)]
+    rows = [f"{n % 28 + 1}/03/2024,03/{n % 27 + 1}/2024,{n % 28 + n % 27}\n" for n in range(400)]
     model = nudgenet.train(save("sent,paid,y\n" + "".join(rows)), target="y", **QUICK)
     expected = model.predict({"sent": date(2024, 3, 20), "paid": date(2024, 3, 2)})
     assert model.predict({"sent": "20/03/2024", "paid": "03/02/2024"}).equals(expected)

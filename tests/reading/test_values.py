@@ -72,8 +72,21 @@ def test_gaps_among_words_and_answers(column):
 
 @pytest.mark.parametrize(
     "text",
-    "2024-01-31|2024/1/31|31/01/2024|1/31/24|31.01.2024|31. 1. 2024|31-Jan-24|31JAN2024|Jan 31 2024"
-    "|January 31st, 2024|Wed, 31 Jan 2024|31st of January 2024|20240131T000000".split("|"),
+    [
+        "2024-01-31",
+        "2024/1/31",
+        "31/01/2024",
+        "1/31/24",
+        "31.01.2024",
+        "31. 1. 2024",
+        "31-Jan-24",
+        "31JAN2024",
+        "Jan 31 2024",
+        "January 31st, 2024",
+        "Wed, 31 Jan 2024",
+        "31st of January 2024",
+        "20240131T000000",
+    ],
 )
 def test_days(column, text):
     assert column(text, "") == [datetime(2024, 1, 31), None]

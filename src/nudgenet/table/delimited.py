@@ -166,8 +166,8 @@ def _checked_rows(text: bytes, first_line: int, dialect: Dialect) -> Iterator[Ro
 
     def lines() -> Iterator[str]:
         nonlocal latest
-        for latest in _lines(text):  # noqa: B020
-            yield latest
+        for line in _lines(text):
+            yield (latest := line)
 
     form = {"delimiter": dialect.separator, "skipinitialspace": dialect.is_spaced}
     reader = csv.reader(lines(), strict=True, **form)  # type: ignore[arg-type]

@@ -14,9 +14,9 @@ GAPS = frozenset(
 # These are gaps among numbers and dates, but may be real categories.
 GAPS_AMONG_VALUES = GAPS | {"none", "nil", "missing", "unknown", ".", "..", "...", "0000-00-00"}
 
-_YES = ("yes", "true", "y", "t", "1", "1.0", "ja", "wahr", "oui", "vrai")
-_NO = ("no", "false", "n", "f", "0", "0.0", "nein", "falsch", "non", "faux")
-TRUTHS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+_NO_FOR_YES = {"yes": "no", "true": "false", "y": "n", "t": "f", "1": "0", "1.0": "0.0"}
+_NO_FOR_YES |= {"ja": "nein", "wahr": "falsch", "oui": "non", "vrai": "faux"}
+TRUTHS = dict.fromkeys(_NO_FOR_YES, True) | dict.fromkeys(_NO_FOR_YES.values(), False)
 
 _SAMPLE = 2000
 
@@ -43,16 +43,14 @@ def gap_words_in_use(values: Sequence[Any]) -> tuple[str, ...]:
 
 
 def no_and_yes(values: Sequence[Any]) -> tuple[Any, ...]:
-    """The first spelling of no and of yes, if the values spell those two and nothing else."""
-    if len(values) > len(TRUTHS):
+    """The first spelling of no and of yes, if the values are such pairs and nothing else."""
+    if not 2 <= len(values) <= len(TRUTHS):
         return ()
     words = [folded(value) for value in values]
-    letters = {word for word in words if len(word) == 1}
-    if not any(letters <= set(pair) for pair in ("yn", "tf", "10")):
+    pairs = [pair for pair in _NO_FOR_YES.items() if set(pair).issubset(words)]
+    if 2 * len(pairs) != len(set(words)):
         return ()
-    answers = [TRUTHS.get(word) for word in words]
-    if set(answers) != {False, True}:
-        return ()
+    answers = [TRUTHS[word] for word in words]
     return values[answers.index(False)], values[answers.index(True)]
 
 

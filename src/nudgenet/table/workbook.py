@@ -57,7 +57,7 @@ def _check_size(data: bytes, source: str) -> None:
             if n_empty > MAX_EMPTY_CELLS:
                 raise NudgeError(
                     f"A sheet of {source} spans {n_empty:,} empty cells; the limit is "
-                    f"{MAX_EMPTY_CELLS:,}. Delete stray cells far from the table, or save it as CSV."
+                    f"{MAX_EMPTY_CELLS:,}. Delete the stray cells far from the table."
                 )
 
 

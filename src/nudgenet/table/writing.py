@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -108,7 +108,7 @@ def _defused(text: pl.Series) -> tuple[pl.Series, int]:
     return ("'" + text).zip_with(is_formula, text).alias(text.name), int(is_formula.sum())
 
 
-def _write_delimited(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:
+def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) -> None:
     n_defused = 0
     for index, frame in enumerate(frames):
         columns = [_defused(series) for series in flattened(frame)]
@@ -212,8 +212,7 @@ def write_frames(frames: Iterable[pl.DataFrame], path: Path) -> None:
         elif name.endswith(".xlsx"):
             _write_workbook(frames, draft)
         elif suffix in (".csv", ".tsv", ".txt", "", ".jsonl", ".ndjson"):
-            file: Any = gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb")
-            with file:
+            with gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb") as file:
                 if suffix in (".jsonl", ".ndjson"):
                     for frame in frames:
                         frame.write_ndjson(file)
