@@ -16,7 +16,7 @@ import shap
 import nudgenet
 from benchmarks.tables import DATA, manifest, split_rows
 
-N_ROWS, N_BACKGROUND = 4, 100
+N_ROWS, N_BACKGROUND = 8, 100
 COLUMNS = [
     *("bedrooms", "bathrooms", "sqft_living", "sqft_lot", "view", "condition"),
     *("grade", "sqft_above", "yr_built", "lat", "long", "sqft_living15"),
@@ -59,13 +59,13 @@ def against_shap(table: pd.DataFrame) -> None:
     def show(name: str, explain: Callable[[int], np.ndarray], n_seeds: int = 5) -> None:
         values, seconds = timed(lambda: np.array([explain(seed) for seed in range(n_seeds)]))
         error = np.sqrt(np.mean((values - truth) ** 2))
-        print(f"| {name} | {error:.3g} | {1000 * seconds / n_seeds / N_ROWS:,.1f} |")
+        shown = f"{error:,.0f}" if error >= 1 else f"{error:.0e}"
+        print(f"| {name} | {shown} | {1000 * seconds / n_seeds / N_ROWS:,.1f} |")
 
     show("nudgenet, exact", lambda seed: ours(exact=True), n_seeds=1)
     show("shap, permutation", shap_permutation)
     show("nudgenet, default", lambda seed: ours(seed=seed))
-    for samples in (100, 400):
-        show(f"nudgenet, {samples} samples", lambda seed, n=samples: ours(seed=seed, samples=n))
+    show("nudgenet, 400 samples", lambda seed: ours(seed=seed, samples=400))
     print(f"\nThe contributions' own RMS size is {np.sqrt(np.mean(truth**2)):,.0f} dollars.\n")
 
 

@@ -46,6 +46,15 @@ class LossComparison:
     verdict: str
 
 
+def _number_target(material: Material) -> NumberTarget:
+    if not isinstance(target := material.targets[0], NumberTarget):
+        raise NudgeError(
+            f"{target.name!r} is a {target.kind}, and these losses are for numbers. If it holds "
+            "numbers, set its kind to 'number'."
+        )
+    return target
+
+
 def _held_out_predictions(
     material: Material, settings: Settings, executor: Executor, watcher: Watcher | None
 ) -> np.ndarray:
@@ -107,11 +116,7 @@ def compare_losses(
         for index, loss in enumerate(LOSSES):
             own = replace(settings, loss=loss)
             material = prepare(opened, own)
-            if not isinstance(learned := material.targets[0], NumberTarget):
-                raise NudgeError(
-                    f"{learned.name!r} is a {learned.kind}, and these losses are for numbers. If "
-                    "it holds numbers, set its kind to 'number'."
-                )
+            learned = _number_target(material)
             predictions[loss] = _held_out_predictions(
                 material, own, executor, _part_of(progress, index)
             )

@@ -11,10 +11,11 @@ from nudgenet.insight.outcomes import Outcome, Outcomes
 from nudgenet.insight.rows import background_of, typical_cells, value_at
 from nudgenet.model.model import Model
 from nudgenet.settings import Settings
-from nudgenet.table.cells import Cells, Words, gaps_in
-from nudgenet.table.columns import GAP, CategoryColumn, Column, TextColumn
+from nudgenet.table.cells import Cells, Words
+from nudgenet.table.columns import GAP, CategoryColumn, Column, DateColumn, TextColumn
 
-_N_ROWS, _N_DRAWS, _MAX_WORDS = 128, 4096, 12
+_N_DRAWS, _MAX_WORDS = 4096, 12
+_ROWS_IN_ALL = 4096  # Shared among the curves, so that a wide table's take seconds.
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,11 @@ def _grid(column: Column) -> Cells:
         return Words.of([*column.values[:_MAX_WORDS], *[None] * bool(column.counts[GAP])] or [None])
     if isinstance(column, TextColumn):
         return Words.of([*column.terms[:_MAX_WORDS], None])
-    drawn = column.sample(_N_DRAWS, np.random.default_rng(0))
-    usual = np.unique(drawn[~gaps_in(drawn)])
-    # Draws leave out the extremes, which are all that varies in a column such as a rare flag.
-    return np.unique(column.quantiles) if len(usual) < 3 and column.kind == "number" else usual
+    if isinstance(column, DateColumn):
+        return np.unique(np.asarray(column.sample(_N_DRAWS, np.random.default_rng(0))))
+    # The extremes would squash the curve, unless they are all that varies, as in a rare flag.
+    usual = np.unique(column.quantiles[1:-1])
+    return usual if len(usual) > 2 else np.unique(column.quantiles)
 
 
 def effects(
@@ -59,10 +61,12 @@ def effects(
     """
     encoder, outcomes, mixer = model.encoder, Outcomes(model), Mixer(model.encoder)
     rng = np.random.default_rng(Settings(seed=seed).seed)
-    background = background_of(model, table, _N_ROWS, rng, options)
+    names = list(mixer.parts if columns is None else columns)
+    n_rows = int(np.clip(_ROWS_IN_ALL // (len(names) or 1), 8, 128))
+    background = background_of(model, table, n_rows, rng, options)
     filler = typical_cells(model, 1, rng)
     curves: dict[str, dict[str, Effect]] = {outcome.name: {} for outcome in outcomes}
-    for name in mixer.parts if columns is None else columns:
+    for name in names:
         index = column_index(encoder, name)
         grid = _grid(encoder.columns[index])
         cells = [own[np.zeros(len(grid), int)] for own in filler]

@@ -14,7 +14,8 @@ from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.rows import background_of, read_rows
 from nudgenet.insight.shapley import exact_plans, sampled_plans, shapley_values
 from nudgenet.model.model import Model
-from nudgenet.settings import Settings
+from nudgenet.model.ranking import TOP
+from nudgenet.settings import Settings, require
 
 TYPICAL_ROWS = SAMPLES = 128
 MAX_BACKGROUND = 1000
@@ -53,8 +54,7 @@ class Explainer:
                 f"{'Exact' if self.exact else 'Sampled'} contributions take up to {limit:,} "
                 f"columns, and this model has {n_parts:,}. Join some of them with groups."
             )
-        if not isinstance(samples, int) or samples < 1:
-            raise NudgeError(f"samples must be a whole number from 1 up, not {samples!r}.")
+        require("samples", samples, TOP)
         self._samples, self._settings = samples, Settings(seed=seed, threads=threads)
         n_rows = TYPICAL_ROWS if background is None else MAX_BACKGROUND
         rng = np.random.default_rng(self._settings.seed)
@@ -63,7 +63,8 @@ class Explainer:
 
     def contributions(self, rows: Inputs) -> np.ndarray:
         """(n_rows, n_parts, n_outcomes)"""
-        sizes = len(self.mixer.parts), self._background.n_rows
+        n_cells = self.mixer.n_cells + len(self.outcomes)
+        sizes = len(self.mixer.parts), self._background.n_rows, n_cells
         rng = np.random.default_rng(self._settings.seed)
         plans = exact_plans(*sizes) if self.exact else sampled_plans(*sizes, self._samples, rng)
         with ThreadPoolExecutor(self._settings.threads or joblib.cpu_count()) as executor:

@@ -15,8 +15,9 @@ from nudgenet.insight.outcomes import Outcome, Outcomes
 from nudgenet.insight.rows import Rows, at_most, position_of, read_rows, value_at, written
 from nudgenet.insight.slicing import above, member_index, up_to
 from nudgenet.model.model import Model
+from nudgenet.model.ranking import TOP
 from nudgenet.model.targets import output_slices
-from nudgenet.settings import Settings
+from nudgenet.settings import Settings, require
 from nudgenet.table.cells import Words, gaps_in, is_dates
 
 _N_ROWS, _N_ROWS_TO_WEIGH = 4000, 500
@@ -153,7 +154,7 @@ def _portrait(
             index + 1,
             rows.names[index],
             float(activations[index]),
-            {driver.column: rows.values(index)[driver.column] for driver in drivers},
+            rows.values(index, [driver.column for driver in drivers]),
         )
         for index in excited[:_N_EXAMPLES].tolist()
     ]
@@ -201,6 +202,7 @@ def hidden_units(
     `member` and `layer` count from 1. By default they are the network with the largest share and
     its last hidden layer.
     """
+    require("top", top, TOP)
     rows, chosen = read_rows(model, table, options), member_index(model, member)
     net = model.members[chosen]
     if not (depth := len(net.layers) - 1):

@@ -8,15 +8,16 @@ import numpy as np
 from nudgenet.engine.layout import Inputs
 from nudgenet.errors import NudgeError, did_you_mean
 from nudgenet.table.encoder import Encoder
+from nudgenet.table.matching import UNKNOWN, Matcher
 
 Groups: TypeAlias = Mapping[str, Sequence[str]]
 
 
 def column_index(encoder: Encoder, name: str) -> int:
     names = [column.name for column in encoder.columns]
-    if name not in names:
+    if (index := Matcher(names).index_of(name)) == UNKNOWN:
         raise NudgeError(f"The model has no input column {name!r}.{did_you_mean(name, names)}")
-    return names.index(name)
+    return index
 
 
 def _part_names(encoder: Encoder, groups: Groups) -> list[str]:

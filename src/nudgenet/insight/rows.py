@@ -1,7 +1,7 @@
 """A table as one model sees it: read once, for all the questions that are asked of it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -16,6 +16,7 @@ from nudgenet.model.targets import ClassTarget, Target
 from nudgenet.settings import read_options
 from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates
 from nudgenet.table.encoder import Encoder
+from nudgenet.table.matching import UNKNOWN, Matcher
 from nudgenet.table.sources import Table, open_table
 from nudgenet.table.surprises import warn_of_surprises
 
@@ -57,9 +58,10 @@ def typical_cells(model: Model, n_rows: int, rng: np.random.Generator) -> list[C
     """Made-up rows from the columns' summaries, covering each column's range evenly."""
     columns = []
     for column in model.encoder.columns:
-        pool = column.sample(n_rows * _POOL, rng)
+        spare = 1 if column.kind == "text" else _POOL  # Text has no order to spread along.
+        pool = column.sample(n_rows * spare, rng)
         in_order = np.argsort(pool.codes if isinstance(pool, Words) else pool, kind="stable")
-        columns.append(pool[rng.permutation(in_order[_POOL // 2 :: _POOL])])
+        columns.append(pool[rng.permutation(in_order[spare // 2 :: spare])])
     return columns
 
 
@@ -82,6 +84,7 @@ class Rows:
     table: Table
     cells: list[Cells]  # One per input column.
     inputs: Inputs
+    _actuals: dict[str, np.ndarray] = field(default_factory=dict)
 
     def index(self, row: int | None) -> int:
         """The index of a row counted from 1. A table of one row needs no number."""
@@ -90,9 +93,12 @@ class Rows:
             raise NudgeError(f"The table has {count_of(n_rows, 'row')}. Choose one with row.")
         return position_of("row", 1 if row is None else row, n_rows, "the table's rows")
 
-    def values(self, index: int) -> dict[str, Any]:
-        columns = zip(self.model.encoder.columns, self.cells, strict=True)
-        return {column.name: value_at(cells, index) for column, cells in columns}
+    def values(self, index: int, names: Iterable[str] | None = None) -> dict[str, Any]:
+        """One row's value in every input column, or in those named."""
+        cells = dict(
+            zip((each.name for each in self.model.encoder.columns), self.cells, strict=True)
+        )
+        return {name: value_at(cells[name], index) for name in (cells if names is None else names)}
 
     @cached_property
     def names(self) -> Names:
@@ -100,11 +106,14 @@ class Rows:
 
     def actual(self, target: Target) -> np.ndarray:
         """The right answers: NaN where, or if, the table gives none."""
-        try:
-            self.table.find(target.name)
-        except NudgeError:
-            return np.full(self.table.n_rows, np.nan)
-        return target.actual(target.read(self.table))
+        if target.name not in self._actuals:
+            is_given = Matcher(self.table.names).index_of(target.name) != UNKNOWN
+            self._actuals[target.name] = (
+                target.actual(target.read(self.table))
+                if is_given
+                else np.full(self.table.n_rows, np.nan)
+            )
+        return self._actuals[target.name]
 
     def learnable(self, target: Target) -> np.ndarray:
         """The same, with NaN too for a class that the model has no output for."""

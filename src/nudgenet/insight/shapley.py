@@ -26,19 +26,19 @@ class Plan(NamedTuple):
     weights: np.ndarray
 
 
-def exact_plans(n_parts: int, n_donors: int) -> Iterator[Plan]:
-    """Every subset of the parts, with each donor."""
+def exact_plans(n_parts: int, n_donors: int, n_cells: int) -> Iterator[Plan]:
+    """Every subset of the parts, with each donor. A mixture takes `n_cells` of memory."""
     kept = (np.arange(2**n_parts)[:, None] >> np.arange(n_parts) & 1).astype(bool)
     n_others = kept.sum(axis=1, keepdims=True) - kept
     chances = np.array([1 / (n_parts * math.comb(n_parts - 1, n)) for n in range(n_parts)])
     weights = np.where(kept, 1, -1) * chances[n_others] / n_donors
-    for donors in _batches(np.arange(n_donors), kept.size):
+    for donors in _batches(np.arange(n_donors), len(kept) * n_cells):
         copies = (len(donors), 1)
         yield Plan(donors.repeat(len(kept)), np.tile(kept, copies), np.tile(weights, copies))
 
 
 def sampled_plans(
-    n_parts: int, n_donors: int, n_orders: int, rng: np.random.Generator
+    n_parts: int, n_donors: int, n_cells: int, n_orders: int, rng: np.random.Generator
 ) -> Iterator[Plan]:
     """Round trips: the parts join in a random order, then leave in the same order.
 
@@ -47,7 +47,7 @@ def sampled_plans(
     """
     trips = np.arange(n_donors).repeat(math.ceil(n_orders / n_donors))
     steps = np.arange(2 * n_parts)[:, None]
-    for donors in _batches(trips, len(steps) * n_parts):
+    for donors in _batches(trips, len(steps) * n_cells):
         turns = rng.random((len(donors), 1, n_parts)).argsort(axis=2)
         kept = (turns < steps) & (steps <= turns + n_parts)
         # A part earns the change at the step where it joins, and at the step where it leaves.

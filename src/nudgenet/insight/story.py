@@ -111,13 +111,13 @@ def _prediction(trace: Trace, step: TargetStep) -> str:
 
 def _loss(step: TargetStep) -> list[str]:
     error = f"{_n(step.scaled_prediction)} {_plus(-step.scaled_actual)}"
-    delta = {"mae": f"the sign of ({error})", "huber": f"{error}, capped,"}
-    loss = _LOSS_NAMES.get(step.loss_name, "log")
+    formulas = {"mae": f"the sign of ({error})", "huber": f"{error}, capped,"}
+    formula, loss = formulas.get(step.loss_name, error), _LOSS_NAMES.get(step.loss_name, "log")
     is_scaled = (step.center, step.scale) != (0, 1)
     scaled = f", or {_n(step.scaled_actual)} on the network's scale" * is_scaled
     return [
         f"{step.name} is really {readable(step.actual)}{scaled}",
-        f"delta = {delta.get(step.loss_name, error)} = {_n(step.delta)}, and the {loss} loss is {_n(step.loss)}",
+        f"delta = {formula} = {_n(step.delta)}, and the {loss} loss is {_n(step.loss)}",
     ]
 
 
@@ -160,7 +160,7 @@ def heading(trace: Trace) -> str:
 def stages(trace: Trace) -> list[Stage]:
     path = _path(trace)
     names = _unit_names(trace, path)
-    n_nudged = sum(np.count_nonzero(layer.nudge) for layer in trace.layers)
+    n_nudged = sum(int(np.count_nonzero(layer.nudge)) for layer in trace.layers)
     together = "; ".join(_n(step.ensemble_prediction) for step in trace.targets)
     after = [
         f"{_subject(step)} {_n(step.prediction)} -> {_n(step.new_prediction)}, "

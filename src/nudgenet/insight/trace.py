@@ -151,25 +151,26 @@ def _target_steps(
         own = slice(stop, stop := stop + head.width)
         if np.isnan(actual := actuals[index]):
             continue
-        followed, output, scaled_actual = 0, own.start, float(example.targets[0, index])
-        label = None
+        followed, label, scaled_actual = 0, None, float(example.targets[0, index])
         if isinstance(target, ClassTarget):
             followed = 1 if head.width == 1 else int(actual)
             label, scaled_actual = target.classes[followed], float(followed == actual)
-            output += followed if head.width > 1 else 0
-        is_number = isinstance(target, NumberTarget)
+        output = own.start + min(followed, head.width - 1)
+        whole, old, new = (
+            float(target.predicted(outputs).flat[followed])
+            for outputs in (together[index], before[:, own], after[:, own])
+        )
         steps.append(
             TargetStep(
-                target.name,
-                label,
-                target.classes[int(actual)] if isinstance(target, ClassTarget) else actual,
-                *(
-                    float(target.predicted(outputs).flat[followed])
-                    for outputs in (together[index], before[:, own], after[:, own])
-                ),
+                name=target.name,
+                label=label,
+                actual=target.classes[int(actual)] if isinstance(target, ClassTarget) else actual,
+                ensemble_prediction=whole,
+                prediction=old,
+                new_prediction=new,
                 output=output,
-                center=target.center if is_number else 0.0,
-                scale=target.scale if is_number else 1.0,
+                center=target.center if isinstance(target, NumberTarget) else 0.0,
+                scale=target.scale if isinstance(target, NumberTarget) else 1.0,
                 scaled_prediction=float(before[0, output]),
                 scaled_actual=scaled_actual,
                 loss_name=head.loss,

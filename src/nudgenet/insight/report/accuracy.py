@@ -48,8 +48,8 @@ def _calibration(probabilities: np.ndarray, actual: np.ndarray) -> Plot:
     said, came_true = probabilities[np.arange(len(actual)), claimed], claimed == actual
     bins = np.array_split(np.argsort(said), np.clip(len(actual) // 20, 1, _N_BINS))
     points = np.array([(said[own].mean(), came_true[own].mean()) for own in bins]).T
-    axes = (Axis([0, 1], title, "percent") for title in ("chance given", "how often it came true"))
-    plot = Plot("Calibration", *axes).add("line", "guide", [0, 1], [0, 1])
+    x, y = (Axis([0, 1], title, "percent") for title in ("chance given", "how often it came true"))
+    plot = Plot("Calibration", x, y).add("line", "guide", [0, 1], [0, 1])
     return plot.add("line", "first", *points).add("dots", "first", *points)
 
 
@@ -103,7 +103,7 @@ def accuracy_of(
                 "row": index + 1,
                 "name": rows.names[index],
                 "cells": _verdicts(target, predicted[index], actual[index])
-                + [written(rows.values(index)[name]) for name in columns],
+                + [written(value) for value in rows.values(index, columns).values()],
             }
             for index in worst.tolist()
         ],
