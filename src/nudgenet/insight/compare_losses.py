@@ -21,7 +21,7 @@ from nudgenet.training.running import Watcher
 LOSSES = ("mse", "mae", "huber")
 _WORST = 0.01
 _CLEARLY = 2.5  # Standard errors.
-_SMALLEST_GAIN = 0.03  # A new seed alone can move an error by nearly this share.
+_SMALLEST_GAIN = 0.03  # A smaller one could be the luck of the starting weights.
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _verdict(robust: str, gains: dict[str, float], worst_share: float) -> tuple[
     wins = [f"the {name} by {abs(gain):.0%}" for name, gain in gains.items() if sign * gain > 0]
     lost = [name for name, gain in gains.items() if sign * gain < 0]
     if best == "mse":
-        why, matters = "its large errors have something to teach", "the typical rows"
+        why, matters = f"{worst}, and discounting them does not pay", "the typical rows"
     else:
         why, matters = f"{worst}, and MSE bends to fit them", "totals or the largest misses"
     verdict = (

@@ -98,12 +98,12 @@ def _subject(step: TargetStep) -> str:
 
 
 def _prediction(trace: Trace, step: TargetStep) -> str:
-    output = trace.layers[-1].output[step.output]
+    output, scale = trace.layers[-1].output[step.output], _n(step.scale)
     formula = {
-        "poisson": f"e^{_n(output)} x {_n(step.scale)}",
+        "poisson": f"e^{_n(output)} x {scale} = {_n(step.scaled_prediction)} x {scale}",
         "logistic": f"sigmoid({_n(output)})",
         "softmax": f"softmax({_n(output)}, among all classes)",
-    }.get(step.loss_name, f"{_n(output)} x {_n(step.scale)} {_plus(step.center)}")
+    }.get(step.loss_name, f"{_n(output)} x {scale} {_plus(step.center)}")
     unfloored = step.center + step.scale * step.scaled_prediction
     floor = ", as it is never negative" * (unfloored < 0 == step.prediction)
     return f"{_subject(step)} = {formula} = {_n(step.prediction)}{floor}"
