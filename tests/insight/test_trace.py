@@ -141,6 +141,7 @@ def test_mistakes_are_named(film_model, film_table, options, message):
         nudgenet.trace(film_model, film_table, **options)
 
 
+@pytest.mark.filterwarnings("ignore:.*training never saw")
 def test_a_row_with_no_known_answer_has_no_mistake(mixed_model, mixed_table):
     for grade in (None, "unheard of"):
         with pytest.raises(NudgeError, match="no mistake to learn from"):

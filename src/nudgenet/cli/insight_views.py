@@ -125,7 +125,8 @@ def show_trace(trace: Trace) -> None:
     _say(story.heading(trace), "bold")
     for stage in story.stages(trace):
         console().print(Text.assemble((f"{stage.title:<9}", "bold cyan"), (stage.note, "dim")))
-        console().print(_listing([[line] for line in stage.lines]))
+        for line in stage.lines:
+            _say(f"  {line}")
 
 
 def show_comparison(comparison: LossComparison) -> None:

@@ -12,7 +12,7 @@ from nudgenet.insight.rows import background_of, typical_cells, value_at
 from nudgenet.model.model import Model
 from nudgenet.settings import Settings
 from nudgenet.table.cells import Cells, Words
-from nudgenet.table.columns import GAP, CategoryColumn, Column, DateColumn, TextColumn
+from nudgenet.table.columns import CategoryColumn, Column, DateColumn, TextColumn
 
 _N_DRAWS, _MAX_WORDS = 4096, 12
 _ROWS_IN_ALL = 4096  # Shared among the curves, so that a wide table's take seconds.
@@ -36,10 +36,10 @@ def most_moved(
 
 
 def _grid(column: Column) -> Cells:
-    if isinstance(column, CategoryColumn):
-        return Words.of([*column.values[:_MAX_WORDS], *[None] * bool(column.counts[GAP])] or [None])
-    if isinstance(column, TextColumn):
-        return Words.of([*column.terms[:_MAX_WORDS], None])
+    if isinstance(column, CategoryColumn | TextColumn):
+        labels = column.values if isinstance(column, CategoryColumn) else column.terms
+        gap = [None] if column.gap_share or not labels else []
+        return Words.of([*labels[:_MAX_WORDS], *gap])
     if isinstance(column, DateColumn):
         return np.unique(np.asarray(column.sample(_N_DRAWS, np.random.default_rng(0))))
     # The extremes would squash the curve, unless they are all that varies, as in a rare flag.

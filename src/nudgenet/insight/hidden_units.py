@@ -24,6 +24,7 @@ _N_ROWS, _N_ROWS_TO_WEIGH = 4000, 500
 _N_DRIVERS, _N_EXAMPLES = 3, 3
 _EXCITED = 0.05  # The share of rows that count as exciting a unit.
 _ALIKE = 0.85  # The correlation from which two units tell the same story.
+_FAINT = 0.1  # The share of the top unit's weight below which a unit is not worth listing.
 _DEAD = 1e-3  # The range of a dead unit's output.
 
 
@@ -130,7 +131,7 @@ def _most_telling(activations: np.ndarray, weights: np.ndarray, top: int) -> dic
     centred = activations - activations.mean(axis=0)
     directions = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-30)
     chosen: dict[int, int] = {}
-    while live and len(chosen) < top:
+    while live and len(chosen) < top and weights[live[0]] >= _FAINT * weights.max():
         unit, *others = live
         likeness = np.abs(directions[:, unit] @ directions)
         live = [other for other in others if likeness[other] < _ALIKE]
