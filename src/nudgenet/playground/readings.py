@@ -1,0 +1,80 @@
+"""The figures beside the drawing: losses, a score, a few rows, and one example's arithmetic."""
+
+from typing import Any
+
+import numpy as np
+
+from nudgenet.engine.losses import row_losses
+from nudgenet.model.metrics import score
+from nudgenet.model.targets import output_slices
+from nudgenet.playground.experiment import Experiment
+from nudgenet.playground.messages import View
+from nudgenet.playground.plot import Plot
+from nudgenet.table.cells import Cells, Words, is_dates
+
+ROWS_PER_PAGE = 4
+
+
+def _values(cells: Cells) -> list[Any]:
+    if isinstance(cells, Words):
+        return cells.spread([str(value) for value in cells.values], None, object).tolist()
+    return (cells.astype("datetime64[D]") if is_dates(cells) else cells).tolist()
+
+
+def _rows(experiment: Experiment, outputs: np.ndarray, example: int) -> list[dict[str, Any]]:
+    """The page of training rows that holds `example`, with their predictions."""
+    table, first = experiment.table, example - example % ROWS_PER_PAGE
+    examples = np.arange(first, min(first + ROWS_PER_PAGE, experiment.n_training))
+    rows = experiment.rows[examples]
+    inputs = [_values(own[rows]) for own in table.cells]
+    actual, predicted = [], []
+    for index, own in enumerate(output_slices(table.targets)):
+        target, values = table.targets[index], table.actual[rows, index].tolist()
+        if classes := getattr(target, "classes", None):
+            values = [None if np.isnan(value) else str(classes[int(value)]) for value in values]
+        answers = target.columns(outputs[examples, own], None)[f"predicted_{target.name}"].tolist()
+        actual.append(values)
+        predicted.append([str(answer) for answer in answers] if classes else answers)
+    parts = {"inputs": inputs, "actual": actual, "predicted": predicted}
+    return [
+        {"example": int(examples[line]), "number": int(row) + 1}
+        | {name: [column[line] for column in columns] for name, columns in parts.items()}
+        for line, row in enumerate(rows)
+    ]
+
+
+def _step(experiment: Experiment, example: int, learning_rate: float) -> dict[str, Any]:
+    """What learning from one example would do. `wanted` is None where its target is unknown."""
+    watched, wanted = experiment.watch(example, learning_rate), []
+    for head in experiment.net.shape.heads:
+        target = experiment.examples.targets[example, head.target]
+        own = np.arange(head.width) == target if head.loss == "softmax" else [target]
+        is_known = experiment.examples.weights[example, head.target]
+        wanted += [float(value) if is_known else None for value in own]
+    return {
+        "example": example,
+        "learning_rate": learning_rate,
+        "layers": watched.layers,
+        "predictions": watched.predictions,
+        "wanted": wanted,
+        "losses": watched.losses,
+    }
+
+
+def readings(experiment: Experiment, plot: Plot, view: View) -> dict[str, Any]:
+    examples, test = experiment.examples, slice(experiment.n_training, None)
+    outputs = experiment.net.predict(examples.inputs)
+    losses = row_losses(experiment.net.shape.heads, outputs, examples.targets, examples.weights)
+    scores = score(
+        plot.target, plot.target.predicted(outputs[test, plot.outputs]), plot.actual[test]
+    )
+    example = min(view.example, experiment.n_training - 1)
+    return {
+        "epoch": experiment.epoch,
+        "training_loss": float(losses[: test.start].sum(axis=1).mean()),
+        "test_loss": float(losses[test].sum(axis=1).mean()),
+        "accuracy": scores.get("accuracy"),
+        "mae": scores.get("mae"),
+        "rows": _rows(experiment, outputs, example),
+        "step": _step(experiment, example, view.learning_rate),
+    }

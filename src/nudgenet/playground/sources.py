@@ -1,0 +1,97 @@
+"""The tables on offer: built in, named on the command line, or dropped on the page."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from nudgenet.errors import NudgeError
+from nudgenet.examples import tables
+from nudgenet.playground.points import PATTERNS, points
+from nudgenet.settings import read_options
+from nudgenet.table.cells import as_words
+from nudgenet.table.kinds import fit_encoder
+from nudgenet.table.sources import Table, open_table
+
+_FIRST_INPUTS, _FIRST_WIDTH = 20, 10  # How many inputs to start with: in all, and for one column.
+
+
+class Source:
+    """A table, a first choice of its columns, and the Python that gets it again.
+
+    `plane` names the two columns to plot, when the others are worked out from them.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        table: Table,
+        code: str,
+        imports: str = "",
+        targets: tuple[str, ...] = (),
+        plane: tuple[str, ...] = (),
+    ) -> None:
+        self.name, self.table, self.plane = name, table, plane
+        self.code, self.imports = code, imports
+        encoder, cells, self.left_out = fit_encoder(table, table.names, {}, slice(None))
+        if len(encoder.columns) < 2:
+            raise NudgeError(
+                f"{name} needs at least two columns that vary: one to predict, and one to "
+                "predict it from. Check that it is a table, with the names in its first row."
+            )
+        self.kinds = {column.name: column.kind for column in encoder.columns}
+        self.cells = {
+            column.name: as_words(own) if column.form == "words" else own
+            for column, own in zip(encoder.columns, cells, strict=True)
+        }
+        self._widths = {
+            name: len(place.numbers) + len(place.codes)
+            for name, place in zip(self.kinds, encoder.places, strict=True)
+        }
+        self.targets = targets or (max(reversed(self.kinds), key=self._suits_a_target),)
+
+    def _suits_a_target(self, name: str) -> bool:
+        return self.kinds[name] in ("number", "category") and self._widths[name] <= _FIRST_WIDTH
+
+    def first_inputs(self, targets: tuple[str, ...]) -> tuple[str, ...]:
+        """As many columns, from the left, as make a clear drawing."""
+        others = [name for name in self.kinds if name not in targets]
+        chosen, room = [], _FIRST_INPUTS
+        for name in others:
+            if self._widths[name] <= min(room, _FIRST_WIDTH):
+                chosen.append(name)
+                room -= self._widths[name]
+        return self.plane or tuple(chosen or others[:1])
+
+
+@lru_cache(maxsize=16)
+def built_in(name: str, noise: float, seed: int) -> Source:
+    if name in PATTERNS:
+        code = f"points({name!r}, noise={noise}, seed={seed})"
+        imports = "from nudgenet.playground.points import points"
+        return Source(name, open_table(points(name, noise, seed)), code, imports, plane=("x", "y"))
+    if name not in ("houses", "films"):
+        raise NudgeError(f"No table called {name!r} is open. Choose one, or drop a file here.")
+    targets = tables.FILM_TARGETS if name == "films" else ()
+    imports = f"from nudgenet.examples.tables import {name}"
+    return Source(name, open_table(getattr(tables, name)(600)), f"{name}(600)", imports, targets)
+
+
+def from_path(path: str, options: Mapping[str, Any]) -> Source:
+    code = ", ".join([repr(path), *(f"{name}={value!r}" for name, value in options.items())])
+    return Source(Path(path).name, open_table(path, read_options(options)), code)
+
+
+def from_upload(name: str, content: bytes) -> Source:
+    """Of the name, only an ending such as `.csv.gz` reaches the file system."""
+    ending = re.findall(r"(?:\.[a-z]{1,8}){0,2}\Z", name.lower())[0]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table" + ending)
+        path.write_bytes(content)
+        try:
+            return Source(name, open_table(path), repr(name))
+        except NudgeError as error:
+            message = str(error).replace(str(path), path.name).replace(path.name, name)
+            raise NudgeError(message) from error
