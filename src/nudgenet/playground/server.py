@@ -1,7 +1,6 @@
 """The HTTP side: the page's files, its requests, and who may make them."""
 
 import socket
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -88,14 +87,15 @@ def _file_route(path: str, file: Path) -> Route:
 class _Api:
     def __init__(self, own: Source | None) -> None:
         self._own = own
-        self._tabs: OrderedDict[str, Tab] = OrderedDict()
+        self._tabs: dict[str, Tab] = {}  # The one unused for longest comes first.
 
     async def _in_tab(self, request: Request, act: Callable[[Tab], Answer]) -> Response:
         """Work on another thread, so that a slow request holds up no other tab."""
         name = request.path_params["tab"]
-        tab = self._tabs[name] = self._tabs.pop(name, None) or Tab(self._own)
+        tab = self._tabs.pop(name, None) or Tab(self._own)
+        self._tabs[name] = tab
         if len(self._tabs) > MAX_TABS:
-            self._tabs.popitem(last=False)
+            del self._tabs[next(iter(self._tabs))]
 
         def locked() -> Response:
             with tab.lock:
