@@ -117,6 +117,14 @@ def test_a_bad_row_is_named_by_its_line(save, line, complaint, last):
         nudgenet.read(save("\n".join(lines)))
 
 
+def test_a_spreadsheet_may_leave_off_empty_cells_at_the_ends_of_rows(read_text):
+    assert read_text("a,b,c\n1,2,\n3,4\n") == {"a": [1, 3], "b": [2, 4], "c": [None, None]}
+    with pytest.warns(NudgeWarning, match="2 rows stop after 2 fields, starting on line 3"):
+        assert read_text("a,b,c\n1,2,x\n3,4\n5,6\n")["c"] == ["x", None, None]
+    with pytest.raises(NudgeError, match="line 3, has 2 fields"):
+        read_text("a,b,c\n1,2,\n4,\n")
+
+
 def test_rows_are_never_shifted_under_a_short_header(read_text):
     with pytest.raises(NudgeError, match="line 2, has 3 fields"):
         read_text("a,b\n1,2,3\n4,5,6\n")

@@ -7,10 +7,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from nudgenet.errors import NudgeError, count_of
+from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.table import grid
 from nudgenet.table.grid import Header, Row
 
@@ -131,8 +132,8 @@ def _without_footer(text: bytes, start: int, dialect: Dialect) -> int:
     return len(text) - sum(map(len, lines[len(lines) - n_lines :]))
 
 
-def _schema(dialect: Dialect) -> dict[str, type[pl.DataType]]:
-    return {str(index): pl.String for index in range(dialect.n_fields)}
+def _schema(width: int) -> dict[str, type[pl.DataType]]:
+    return {str(index): pl.String for index in range(width)}
 
 
 def _read_regular(text: bytes, n_skipped: int, dialect: Dialect) -> pl.DataFrame | None:
@@ -143,7 +144,7 @@ def _read_regular(text: bytes, n_skipped: int, dialect: Dialect) -> pl.DataFrame
             text,
             has_header=False,
             separator=separator,
-            schema=_schema(dialect),
+            schema=_schema(dialect.n_fields),
             skip_lines=n_skipped,
         )
     except pl.exceptions.PolarsError:
@@ -160,53 +161,78 @@ def _read_regular(text: bytes, n_skipped: int, dialect: Dialect) -> pl.DataFrame
     return frame if n_separators == frame.height * (frame.width - 1) else None
 
 
-def _checked_rows(text: bytes, first_line: int, dialect: Dialect) -> Iterator[Row]:
-    """Slower than Polars, but it takes stray quotes and knows the line of each fault."""
+def _numbered_rows(text: bytes, first_line: int, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """Slower than Polars, but it takes stray quotes and knows the line on which a row starts."""
     latest = ""
-
-    def lines() -> Iterator[str]:
-        nonlocal latest
-        for line in _lines(text):
-            yield (latest := line)
-
-    form = {"delimiter": dialect.separator, "skipinitialspace": dialect.is_spaced}
-    reader = csv.reader(lines(), strict=True, **form)  # type: ignore[arg-type]
-    n_names = len(dialect.header.names)
+    form: Any = {"delimiter": dialect.separator, "skipinitialspace": dialect.is_spaced}
+    reader = csv.reader((latest := line for line in _lines(text)), strict=True, **form)
     while True:
-        n_read = reader.line_num
+        line = first_line + reader.line_num
         try:
-            row = next(reader)
+            yield line, next(reader)
         except StopIteration:
             return
         except csv.Error as error:
-            place = f"{dialect.source}, line {first_line + n_read},"
+            place = f"{dialect.source}, line {line},"
             if "limit" in str(error):
                 raise grid.long_cell_error(place) from None
-            if reader.line_num > n_read + 1 or latest.count('"') % 2:
+            if first_line + reader.line_num > line + 1 or latest.count('"') % 2:
                 raise NudgeError(
                     f'{place} opens a quote that is not properly closed. Write a " inside '
                     'quotes as "".'
                 ) from None
-            row = next(csv.reader([latest], **form))  # type: ignore[arg-type]
-        if len(row) == dialect.n_fields and not any(map(str.strip, row[n_names:])):
-            yield row
-        elif grid.filled(row):
-            raise NudgeError(
-                f"{dialect.source}, line {first_line + n_read}, has "
-                f"{count_of(len(row), 'field')}, but there "
-                f"{'is' if n_names == 1 else 'are'} {count_of(n_names, 'column name')}. Mend "
-                f"the line, or put quotes around a value that holds {dialect.separator!r}."
-            )
-        elif dialect.n_fields == 1:
-            yield [""]
+            yield line, next(csv.reader([latest], **form))
+
+
+def _uneven_row_error(line: int, row: Row, dialect: Dialect) -> NudgeError:
+    return NudgeError(
+        f"{dialect.source}, line {line}, has {count_of(len(row), 'field')} under "
+        f"{count_of(len(dialect.header.names), 'column name')}. Mend the line, or put quotes "
+        f"around a value that holds {dialect.separator!r}."
+    )
+
+
+def _check_short_rows(frame: pl.DataFrame, line: int, row: Row, count: int, dialect: Dialect) -> None:
+    """Spreadsheets leave off empty cells at the ends of rows. Any other short row may be shifted."""
+    n_filled = max(series.count() for series in frame[:, len(row) :])
+    if not n_filled and (count > 1 or row[-1].strip()):
+        return
+    if count == 1 or 2 * n_filled > frame.height:
+        raise _uneven_row_error(line, row, dialect)
+    warn(
+        f"{dialect.source}: {count:,} rows stop after {count_of(len(row), 'field')}, starting on "
+        f"line {line}. Their last cells count as gaps."
+    )
 
 
 def _read_irregular(text: bytes, first_line: int, dialect: Dialect) -> pl.DataFrame:
-    rows, schema = _checked_rows(text, first_line, dialect), _schema(dialect)
+    n_names = len(dialect.header.names)
+    width = max(n_names, dialect.n_fields)
+    first_short: dict[int, tuple[int, Row]] = {}
+    n_short: Counter[int] = Counter()
+
+    def even_rows() -> Iterator[Row]:
+        for line, row in _numbered_rows(text, first_line, dialect):
+            if len(row) == width == n_names:
+                yield row
+            elif not grid.filled(row):
+                yield from [[""]] * (width == 1)  # Only in a single column is a blank line a row.
+            elif len(row) > width or grid.filled(row[n_names:]):
+                raise _uneven_row_error(line, row, dialect)
+            else:
+                if len(row) < width:
+                    first_short.setdefault(len(row), (line, row))
+                    n_short[len(row)] += 1
+                yield row + [""] * (width - len(row))
+
+    rows, schema = even_rows(), _schema(width)
     frames = [pl.DataFrame(schema=schema)]
-    while batch := list(itertools.islice(rows, _BATCH_CELLS // dialect.n_fields)):
+    while batch := list(itertools.islice(rows, _BATCH_CELLS // width)):
         frames.append(pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col"))
-    return pl.concat(frames).select(pl.all().replace("", None))
+    frame = pl.concat(frames).select(pl.all().replace("", None))
+    for length, (line, row) in first_short.items():
+        _check_short_rows(frame, line, row, n_short[length], dialect)
+    return frame
 
 
 def _start_of_line(text: bytes, n_lines: int) -> int:
@@ -226,6 +252,6 @@ def read_rows(
         frame = _read_regular(text, n_skipped, dialect)
     if frame is None:
         frame = _read_irregular(text[start:], first_line + n_skipped, dialect)
-    names = dialect.header.names[: dialect.n_fields]
+    names = dialect.header.names
     body = pl.DataFrame([series.alias(name) for series, name in zip(frame, names, strict=False)])
     return grid.without_blanks(body, dialect.header, dialect.source)

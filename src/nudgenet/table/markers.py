@@ -64,7 +64,8 @@ def likely_marker(numbers: np.ndarray) -> float | None:
         return None
     for ordered in (sample, sample[::-1]):
         value = float(ordered[0])
-        if value == 0 or value != ordered[often - 1]:
+        is_round = value.is_integer() or "99" in f"{value:g}"
+        if value == 0 or value != ordered[often - 1] or not is_round:
             continue
         rest = ordered[ordered != value]
         if np.count_nonzero(rest[1:] != rest[:-1]) < 4:
