@@ -33,7 +33,7 @@ def _main_directions(standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _row_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return (left * right).sum(axis=1, keepdims=True)
+    return (left[:, None] @ right[:, :, None])[:, 0]
 
 
 class Filler(Struct, frozen=True, dict=True):
@@ -66,18 +66,18 @@ class Filler(Struct, frozen=True, dict=True):
         """The expected value of each gap, by conjugate gradients. Other cells mean nothing."""
         mean, deviation, lowest, highest, directions = self._arrays
 
-        def pull_on_gaps(values: np.ndarray) -> np.ndarray:
+        def pull(values: np.ndarray) -> np.ndarray:
             # A product per row, so that a row is rounded the same way in any batch.
-            return gaps * (values[:, None] @ directions @ directions.T)[:, 0]
+            return (values[:, None] @ directions @ directions.T)[:, 0]
 
-        guess = np.zeros(numbers.shape)
-        residual = heading = pull_on_gaps(~gaps * (numbers - mean) / deviation)
-        size = _row_dots(residual, residual)
-        n_gaps = gaps.sum(axis=1, keepdims=True)
-        for step in range(min(n_gaps.max(), _SOLVER_STEPS)):
-            pushed = heading - pull_on_gaps(heading)
-            stride = (step < n_gaps) * size / (_row_dots(heading, pushed) + 1e-30)
-            guess, residual = guess + stride * heading, residual - stride * pushed
-            size, previous = _row_dots(residual, residual), size
-            heading = residual + size / (previous + 1e-30) * heading
+        guess, rows, n_gaps = np.zeros(numbers.shape), np.arange(len(numbers)), gaps.sum(axis=1)
+        residual = heading = gaps * pull(~gaps * (numbers - mean) / deviation)
+        for step in range(1, min(n_gaps.max(), _SOLVER_STEPS) + 1):
+            size, pushed = _row_dots(residual, residual), heading - gaps[rows] * pull(heading)
+            stride = size / (_row_dots(heading, pushed) + 1e-30)
+            guess[rows] += stride * heading
+            unsolved = n_gaps[rows] > step
+            rows, residual = rows[unsolved], (residual - stride * pushed)[unsolved]
+            turn = _row_dots(residual, residual) / (size[unsolved] + 1e-30)
+            heading = residual + turn * heading[unsolved]
         return np.clip(mean + deviation * guess, lowest, highest)
