@@ -79,6 +79,26 @@ def test_learns_from_a_raw_frame_with_text_and_gaps(table, convert):
     assert fitted.model_.evaluate(table)["price"]["r2"] > 0.9
 
 
+def test_reads_every_kind_of_column_as_train_does():
+    rng = np.random.default_rng(0)
+    code, day, amount = rng.integers(1, 12, (3, 400))
+    inputs = pd.DataFrame(
+        {
+            "code": pd.Categorical(code),
+            "typed": [f"{each:02}/03/2024" for each in day],
+            "stamp": pd.to_datetime(day, unit="D", utc=True),
+            "amount": [f"{each},5" for each in amount],
+            "level": np.where(amount == 1, -200, code),
+            "flag": pd.array(day > 5, "boolean"),
+        }
+    )
+    y = code % 2 + day / 5 + amount / 5
+    options = {**QUICK, "day_first": True, "decimal": ",", "missing": -200}
+    fitted = NudgeRegressor(**options).fit(inputs, y)
+    model = nudgenet.train(inputs.assign(y=y), "y", **options)
+    assert np.array_equal(fitted.predict(inputs), model.predict(inputs)["predicted_y"])
+
+
 def test_rows_of_numbers_text_and_gaps_keep_their_types(table):
     inputs = table.drop("price")
     from_rows = NudgeRegressor(**QUICK).fit(inputs.rows(), table["price"])

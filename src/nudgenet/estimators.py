@@ -6,12 +6,12 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import joblib
-import narwhals
 import numpy as np
 
 from nudgenet.errors import NudgeError, count_of, require_extra
 from nudgenet.model.model import Model
 from nudgenet.settings import ReadOptions, Settings, split_options
+from nudgenet.table.reading import read_as
 from nudgenet.table.sources import ColumnsTable, open_table
 from nudgenet.training.train import train
 
@@ -61,7 +61,8 @@ def _add_column(columns: dict[str, Any], name: str, values: np.ndarray) -> str:
 
 def _places(target: Any, labels: np.ndarray) -> np.ndarray:
     """Each label's index among the model's classes, or their number if it has none."""
-    places = target.actual(target.read(ColumnsTable({target.name: labels})))
+    table = ColumnsTable({target.name: labels})
+    places = target.actual(read_as(table, target.name, target.form, target.spelling))
     for label, place in zip(labels.tolist(), places, strict=True):
         is_shared = place < len(target.classes) and np.sum(places == place) > 1
         if is_shared or np.isnan(place):
@@ -100,7 +101,7 @@ class _Estimator(_Parameters, BaseEstimator):
 
     def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
         """The columns of X under their names in `fit`, once scikit-learn has checked the match."""
-        is_frame = narwhals.dependencies.is_into_dataframe(X)
+        is_frame = hasattr(X, "columns")
         if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)  # Or NumPy would spell out the numbers and gaps as text.
         X = validation.validate_data(

@@ -123,9 +123,11 @@ def test_gradients_through_an_activated_output(
 
 
 def test_gradients_of_a_trained_model_with_every_kind_of_target(random_examples, rng):
-    table = films(400).with_columns(verdict=np.array(list("abc"))[np.arange(400) % 3])
-    table = table.with_columns(hint=table["verdict"])
-    model = nudgenet.train(table, [*FILM_TARGETS, "verdict"], effort="fast", hidden=[17, 3])
+    table = films(400)
+    table = table.with_columns(verdict=np.digitize(table["box_office"], [4e7, 9e7]))
+    model = nudgenet.train(
+        table, [*FILM_TARGETS, "verdict"], kinds={"verdict": "class"}, effort="fast", hidden=[17, 3]
+    )
     assert {target.kind for target in model.targets} == {"number", "probability", "class"}
     net = model.members[0].copy(np.float64)
     net.layers[-1].weights[:] /= 10  # Or random answers would reach the floor on probabilities.
