@@ -94,6 +94,14 @@ def test_a_feature_makes_a_hidden_layer_needless(tab):
     assert tab.train(epochs=20)["frame"]["accuracy"] > 0.95
 
 
+def test_numbers_can_be_treated_as_classes(tab):
+    columns = {"table": "houses", "inputs": ["size"], "targets": ["bedrooms"]}
+    assert tab.build(**columns)["scene"]["may_be_classes"] == ["bedrooms"]
+    outputs = tab.build(**columns, classes=["bedrooms"])["scene"]["outputs"]
+    assert outputs[:2] == ["bedrooms = 1", "bedrooms = 2"]
+    assert "kinds={'bedrooms': 'class'}" in tab.ask("take_home")["python"]
+
+
 def test_the_surface_lies_under_the_points_that_it_predicts(tab):
     points = np.array(tab.build(table="xor", noise=0)["plot"]["points"])
     surface = np.frombuffer(base64.b64decode(tab.train(epochs=20)["frame"]["surface"][0]), np.uint8)

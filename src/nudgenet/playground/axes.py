@@ -10,7 +10,7 @@ _MAX_BANDS = 12
 _MARGIN = 0.04
 
 
-def round_numbers(low: float, high: float) -> np.ndarray:
+def _round_numbers(low: float, high: float) -> np.ndarray:
     """Three to six multiples of 1, 2 or 5 times a power of ten, from `low` to `high`."""
     steps = 10 ** np.floor(np.log10((high - low) / 6)) * np.array([1, 2, 5, 10])
     step = steps[np.argmax((high - low) / steps <= 6)]
@@ -37,7 +37,7 @@ class NumberAxis:
         if self._dates:
             days = np.datetime_as_string(np.asarray(self.cells_at(np.array([0.15, 0.85]))), "D")
             return list(zip((0.15, 0.85), days.tolist(), strict=True))
-        values = round_numbers(self._low, self._low + self._span)
+        values = _round_numbers(self._low, self._low + self._span)
         return list(zip(self.places(values).tolist(), values.tolist(), strict=True))
 
 
@@ -68,6 +68,11 @@ class BandAxis:
 
 def axis_for(name: str, cells: Cells) -> NumberAxis | BandAxis:
     return BandAxis(name, cells) if isinstance(cells, Words) else NumberAxis(name, cells)
+
+
+def is_coarse(cells: Cells) -> bool:
+    """Whether its points would fall into a few stripes."""
+    return isinstance(cells, Words) or len(np.unique(cells)) <= _MAX_BANDS
 
 
 def typical_row(cells: Cells) -> int:

@@ -28,6 +28,7 @@ class Setup(Struct, frozen=True):
     seed: Index
     inputs: tuple[str, ...] | None = None
     targets: tuple[str, ...] | None = None
+    classes: tuple[str, ...] = ()  # Targets whose numbers are only labels.
 
     def __post_init__(self) -> None:
         require("activation", self.activation, ACTIVATION)

@@ -9,7 +9,7 @@ from nudgenet.engine.layout import Inputs
 from nudgenet.engine.losses import Head
 from nudgenet.engine.net import Net
 from nudgenet.model.targets import ClassTarget, output_slices
-from nudgenet.playground.axes import axis_for, typical_row
+from nudgenet.playground.axes import axis_for, is_coarse, typical_row
 from nudgenet.playground.experiment import Experiment
 from nudgenet.playground.messages import View
 from nudgenet.playground.points import FEATURES
@@ -55,8 +55,10 @@ class Plot:
         self.actual = self._table.actual[experiment.rows, self.target_index]
 
         self._inputs = [column.name for column in self._table.encoder.columns]
-        numbers_first = sorted(self._inputs, key=lambda name: source.kinds[name] != "number")
-        self._choices = list(source.plane) or numbers_first
+        finest_first = sorted(
+            self._inputs, key=lambda name: is_coarse(source.cells[name][experiment.rows])
+        )
+        self._choices = list(source.plane) or finest_first
         across = _chosen(view.across, self._choices)
         others = [name for name in self._choices if name != across]
         up = _chosen(view.up, others or [self.target.name])
@@ -100,7 +102,6 @@ class Plot:
         places = [axis.places(cells[axis.name][rows]).round(4) for axis in self._axes]
         classes = self.target.classes if isinstance(self.target, ClassTarget) else None
         marks = self.actual if classes else self._shades(self.target_index, self.actual).round(3)
-        is_held = not self._source.plane and len(self._inputs) > 2
         return {
             "choices": self._choices,
             "axes": [{"name": axis.name, "ticks": axis.ticks()} for axis in self._axes],
@@ -108,7 +109,7 @@ class Plot:
             "target": self.target.name,
             "classes": classes and [str(label) for label in classes],
             "ends": self._ends[self.target_index],
-            "holds_others": is_held,
+            "holds_others": not self._source.plane and len(self._inputs) > 2,
         }
 
     def frame(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from nudgenet.errors import NudgeError
 from nudgenet.model.file import to_bytes
 from nudgenet.playground import messages, sources
+from nudgenet.playground.axes import is_coarse
 from nudgenet.playground.experiment import Diverged, Experiment
 from nudgenet.playground.plot import Plot
 from nudgenet.playground.readings import ROWS_PER_PAGE, readings
@@ -69,6 +70,8 @@ class Tab:
             raise NudgeError(f"{source.name} has no column {unusable[0]!r} to learn from.")
 
         columns: dict[str, Any] = {"target": targets, "inputs": inputs, "loss": setup.loss}
+        if kinds := {name: "class" for name in setup.classes if name in targets}:
+            columns["kinds"] = kinds
         if (source, columns) == self._table_key:
             table: PlainTable = self._experiment.table
         else:
@@ -96,6 +99,12 @@ class Tab:
             "columns": [
                 {"name": name, "kind": source.kinds.get(name), "why": source.left_out.get(name)}
                 for name in source.table.names
+            ],
+            "may_be_classes": [
+                each.name
+                for each in table.targets
+                if each.name in self._setup.classes
+                or (each.kind != "class" and is_coarse(source.cells[each.name]))
             ],
             "n_rows": source.table.n_rows,
             "n_training": experiment.n_training,

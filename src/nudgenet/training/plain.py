@@ -1,6 +1,6 @@
 """A table as the plain numbers that a `Network` takes, and that network as a `Model`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -41,7 +41,7 @@ class PlainTable:
     """Columns read and scaled as `train` would, with an input of 0 or 1 for each category.
 
     `inputs` names the columns to use: all of the others, unless given. `loss` applies to number
-    targets, and `options` are those for reading.
+    targets. `kinds`, and the `options` for reading, are those of `train`.
     """
 
     def __init__(
@@ -50,10 +50,11 @@ class PlainTable:
         target: str | Sequence[str],
         inputs: Sequence[str] | None = None,
         loss: str = "mse",
+        kinds: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
-        self.source = source = open_table(table, read_options(options))
-        settings = Settings(target=target)
+        source = open_table(table, read_options(options))
+        settings = Settings(target=target, kinds=kinds)
         if inputs is not None:
             used = {source.find(name) for name in (*inputs, *settings.target)}
             settings = replace(settings, ignore=[name for name in source.names if name not in used])

@@ -5,7 +5,7 @@ import { DEFAULTS, remember, settings } from "./settings.js";
 import { state, update } from "./state.js";
 
 const MAX_HISTORY = 600;
-const NEW_TABLE = { inputs: null, targets: null, across: null, up: null, shown: null };
+const NEW_TABLE = { inputs: null, targets: null, classes: [], across: null, up: null, shown: null };
 
 export const complain = (error) => update({ notice: { text: error.message }, playing: false });
 

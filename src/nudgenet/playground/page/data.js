@@ -81,6 +81,21 @@ function columnRow({ name, kind, why }) {
   );
 }
 
+function classesChoice(name) {
+  const { classes } = state.scene.setup;
+  const label = `Treat ${name} as classes`;
+  const box = html("input", {
+    type: "checkbox",
+    "aria-label": label,
+    checked: classes.includes(name),
+    onchange: () =>
+      build({
+        classes: box.checked ? [...classes, name] : classes.filter((each) => each !== name),
+      }),
+  });
+  return html("label", { class: "card-head" }, clipped("span", label, { class: "hint" }), box);
+}
+
 function rowCounts({ name, n_rows, n_training, n_test, setup }) {
   const used = n_training + n_test;
   const which = used < n_rows ? `Using ${readable(used)} of its ${countOf(n_rows, "row")}: ` : "";
@@ -103,6 +118,7 @@ function draw() {
     scene.is_points ? share("Noise", "noise", 0, 1) : [],
     share("Held out for the test", "test_share", 0.1, 0.9),
     html("div", { class: "card-head" }, html("span", { class: "hint" }, "Random seed"), seed),
+    scene.may_be_classes.map(classesChoice),
   );
   refill($("#columns"), table(["Column", "Input", "Target"], scene.columns.map(columnRow)));
   $("#row-counts").textContent = rowCounts(scene);

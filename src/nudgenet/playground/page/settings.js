@@ -8,6 +8,7 @@ export const DEFAULTS = {
   seed: 0,
   inputs: null,
   targets: null,
+  classes: [],
   hidden: [8, 8],
   activation: "silu",
   loss: "mse",
