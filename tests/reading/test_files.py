@@ -66,6 +66,7 @@ def test_every_way_of_saving_gives_the_same_table(read_text, name):
         (CLEAN + "\nSource: a survey\nDraft\n", "2 rows of totals or notes"),
         (CLEAN.replace("Oslo", ",,\nOslo"), "1 empty row .* row 3"),
         (f"{NAMES}\n,m²,count\n{BODY}", "holds units"),
+        (f"{NAMES}\n----,----,-----\n{BODY}", "holds units"),
     ],
 )
 def test_no_row_is_left_out_in_silence(read_text, text, warning):

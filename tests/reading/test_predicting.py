@@ -8,6 +8,7 @@ import pytest
 
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
+from nudgenet.table.sources import open_table
 
 QUICK = {"effort": "fast", "epochs": 3}
 NAMES = "day;cost;garden;lift;zip;heat"
@@ -88,6 +89,10 @@ def test_columns_are_matched_by_name(base_table, save):
         model.predict(base_table.rename({"a": "z"}))
     with pytest.raises(NudgeError, match="could mean the column 'A' or 'a '"):
         model.predict(base_table.rename({"a": "A", "y": "a "}))
+
+
+def test_an_underscore_may_become_a_space(base_table):
+    assert open_table(base_table.rename({"a": "Floor Area"})).find("floor_area") == "Floor Area"
 
 
 def test_names_that_differ_only_in_case_are_not_confused(base_table):

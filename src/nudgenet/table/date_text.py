@@ -159,5 +159,5 @@ def dates_in_bulk(text: pl.Expr, sample: Sequence[str], day_first: bool | None) 
             if pl.Series(sample[:1]).str.to_datetime(each, strict=False)[0] is not None:
                 # To Polars, 01-02-03 is in the year 1.
                 iso = pl.when(text.str.slice(4, 1) == "-").then(text)
-                return iso.str.to_datetime(each, time_unit="us", strict=False)
+                return iso.str.to_datetime(each, time_unit="us", strict=False, cache=False)
     return None

@@ -161,7 +161,9 @@ def _read_regular(text: bytes, n_skipped: int, dialect: Dialect) -> pl.DataFrame
     return frame if n_separators == frame.height * (frame.width - 1) else None
 
 
-def _numbered_rows(text: bytes, first_line: int, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+def _numbered_rows(
+    text: bytes, first_line: int, dialect: Dialect
+) -> Iterator[tuple[int, list[str]]]:
     """Slower than Polars, but it takes stray quotes and knows the line on which a row starts."""
     latest = ""
     form: Any = {"delimiter": dialect.separator, "skipinitialspace": dialect.is_spaced}
@@ -192,8 +194,10 @@ def _uneven_row_error(line: int, row: Row, dialect: Dialect) -> NudgeError:
     )
 
 
-def _check_short_rows(frame: pl.DataFrame, line: int, row: Row, count: int, dialect: Dialect) -> None:
-    """Spreadsheets leave off empty cells at the ends of rows. Any other short row may be shifted."""
+def _check_short_rows(
+    frame: pl.DataFrame, line: int, row: Row, count: int, dialect: Dialect
+) -> None:
+    """Spreadsheets leave off a row's last empty cells. Any other short row may be shifted."""
     n_filled = max(series.count() for series in frame[:, len(row) :])
     if not n_filled and (count > 1 or row[-1].strip()):
         return

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,7 +66,7 @@ def as_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
     match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise delimited.not_text_error(source)
-    return str(match).encode()
+    return data.removeprefix(BOM_UTF8) if match.encoding == "utf_8" else str(match).encode()
 
 
 def is_json(text: bytes, name: str) -> bool:

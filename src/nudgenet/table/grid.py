@@ -101,7 +101,9 @@ def _header_index(rows: Sequence[Row]) -> int:
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row holds only words such as kg, above columns that hold only numbers."""
+    """Whether a row is all dashes, or has only words such as kg above columns of numbers."""
+    if len(row) > 1 and set("".join(filled(row))) == {"-"}:
+        return True
     if len(below) < 3 or any(map(is_number, row)):
         return False
     over_numbers = []
@@ -187,7 +189,11 @@ def without_blanks(body: pl.DataFrame, header: Header, source: str) -> pl.DataFr
     body = pl.DataFrame([series for series in body if series.name not in empty])
     if body.width < 2:
         return body  # In a single column, an empty row is a gap.
-    blank = _is_blank(body.to_series(0)).arg_true()
+    first = body.to_series(0)
+    # Text that starts with a space sorts before "!", which is far quicker to test than to strip.
+    blank = (
+        (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
+    ).arg_true()
     for series in body:
         if blank.is_empty():
             return body

@@ -1,5 +1,6 @@
 """The words and values that stand for a gap, for yes and for no."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,16 +31,12 @@ def gap_words_in_use(values: Sequence[Any]) -> tuple[str, ...]:
 
     Such are NA among country codes, Na among elements, Nat among names, and - beside +.
     """
-    suspects = [value for value in values if type(value) is str and value.lower() in GAPS]
-    if not suspects:
-        return ()
-    others = [str(value) for value in values if folded(value) not in GAPS]
-    real = {"Na", "Nan", "Nat"}
-    if others and all(len(text) == 2 and text.isalpha() and text.isupper() for text in others):
-        real.add("NA")
-    if "+" in others:
-        real |= {"-", "--"}
-    return tuple(sorted(real.intersection(suspects)))
+    real = {"Na", "Nan", "Nat", "NA", "-", "--"}.intersection(values)
+    if "NA" in real:
+        others = [str(value) for value in values if folded(value) not in GAPS]
+        if not (others and all(re.fullmatch("[A-Z]{2}", text) for text in others)):
+            real.remove("NA")
+    return tuple(sorted(real if "+" in values else real - {"-", "--"}))
 
 
 def no_and_yes(values: Sequence[Any]) -> tuple[Any, ...]:

@@ -13,9 +13,9 @@ import polars as pl
 
 from nudgenet.table.cells import Words
 from nudgenet.table.date_text import dates_from_numbers, dates_in_bulk, read_dates
+from nudgenet.table.frames import computed, words_of
 from nudgenet.table.markers import GAPS_AMONG_VALUES, TRUTHS, folded
 from nudgenet.table.number_text import numbers_in_bulk, read_numbers
-from nudgenet.table.sources import words_of
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 256, 16
 _OVERWHELMING = 0.9
@@ -86,6 +86,15 @@ def likely_notation(sample: Sequence[Any]) -> Notation | None:
     return best if 3 * counts[best] >= len(sample) else None
 
 
+def read_if_evident(text: Words | pl.Series, notation: Notation, unit: str) -> np.ndarray | None:
+    """A lone cell with only one reading, which needs none of the slower work of `Parsed`."""
+    if not isinstance(text, Words) or len(text) != 1 or text.codes[0] != 0:
+        return None
+    readings = notation.read(text.values[:1], unit)[0][0]
+    first, second = readings
+    return readings[:1] if first == second or (first == first and second != second) else None
+
+
 def _votes(readings: np.ndarray) -> tuple[int, int]:
     """How many values can be read only in the first way, and how many only in the second."""
     not_first, not_second = np.isnan(readings).T
@@ -132,8 +141,7 @@ class Parsed:
         reader = self.notation.in_bulk(pl.first(), sample, shown) if sample else None
         if reader is None:
             return words_of(text)
-        # The streaming engine shares one column among the cores.
-        bulk = text.to_frame("text").lazy().select(reader).collect(engine="streaming").to_series()
+        bulk = computed(text, reader)
         self._rest = np.empty(0, np.int64)
         if bulk.null_count() > text.null_count():
             self._rest = (bulk.is_null() & text.is_not_null()).arg_true().to_numpy()

@@ -15,10 +15,19 @@ from nudgenet.table import markers
 from nudgenet.table.cells import Cells, Label, Words, as_words, is_dates, key_of, trimmed
 from nudgenet.table.conventions import has_both_conventions, settle
 from nudgenet.table.date_text import dates_from_numbers
+from nudgenet.table.frames import series_of, words_of
 from nudgenet.table.markers import GAPS, TRUTHS, folded
 from nudgenet.table.number_text import is_measure
-from nudgenet.table.parsing import DATES, NOTATIONS, NUMBERS, Parsed, likely_notation, sample_of
-from nudgenet.table.sources import Table, open_table, series_of, words_of
+from nudgenet.table.parsing import (
+    DATES,
+    NOTATIONS,
+    NUMBERS,
+    Parsed,
+    likely_notation,
+    read_if_evident,
+    sample_of,
+)
+from nudgenet.table.sources import Table, open_table
 
 _FEW_VALUES = 10  # So few distinct numbers may as well be labels.
 _LONGEST_EXACT = 15  # A float holds this many digits.
@@ -65,7 +74,7 @@ def _report_strays(table: Table, name: str, form: str, rows: np.ndarray, first: 
     )
     if len(rows) > max(3, table.n_rows / 2):
         raise NudgeError(
-            f"{found} Mend them, or list those that mark a gap with the option missing."
+            f"{found} Mend them, declare them with missing, or train with another kind for it."
         )
     _warn_once(table, (name, "strays"), f"{found} They count as gaps.")
 
@@ -83,7 +92,7 @@ def _without_markers(cells: np.ndarray, spelling: Spelling) -> np.ndarray:
 def _from_array(table: Table, name: str, cells: np.ndarray, spelling: Spelling) -> np.ndarray:
     """A source's own numbers or dates, in the form that the spelling names."""
     cells = _without_markers(cells, spelling)
-    if is_dates(cells) == (spelling.form == "dates"):
+    if (cells.dtype.kind == "M") == (spelling.form == "dates"):
         return cells
     read = np.full(len(cells), np.nan) if is_dates(cells) else dates_from_numbers(cells)
     if (strays := np.flatnonzero(np.isnan(read) & ~np.isnan(cells))).size:
@@ -143,6 +152,9 @@ def _respelled(words: Words, spelling: Spelling) -> Words:
             return key_of(value).zfill(spelling.n_digits)
         return value
 
+    is_plain = not (spelling.missing or spelling.no_and_yes or spelling.n_digits)
+    if is_plain and GAPS.isdisjoint(map(str.lower, map(str, words.values))):
+        return words
     return words.renamed(list(map(respell, words.values)))
 
 
@@ -252,14 +264,16 @@ def read_as(table: Table, name: str, form: str, spelling: Spelling) -> Cells:
         raise NudgeError(f"The table has no column {name!r}. The model tells it from {found!r}.")
     if table.options.missing is not None:
         spelling = replace(spelling, missing=spelling.missing + _declared_missing(table, found))
+    raw = table.raw(found)
     if form != "words":
-        raw = table.raw(found)
         if spelling.form != form:
             spelling = replace(spelling, form=form)
         if isinstance(raw, np.ndarray):
             return _from_array(table, found, raw, spelling)
+        if (value := read_if_evident(raw, NOTATIONS[form], spelling.unit)) is not None:
+            return _without_markers(value, spelling)
         return _from_text(table, found, _parse_as(raw, spelling), spelling)[0]
-    cells = table.cells(found)
+    cells = raw if isinstance(raw, Cells) else words_of(raw)
     if spelling.form == "words":
         return _respelled(_trimmed(as_words(cells)), spelling)
     if isinstance(cells, Words):

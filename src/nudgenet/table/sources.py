@@ -2,6 +2,7 @@
 
 import os
 import sys
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -13,8 +14,9 @@ import polars as pl
 
 from nudgenet.errors import NudgeError, did_you_mean, warn
 from nudgenet.settings import ReadOptions
-from nudgenet.table.cells import Cells, Words, from_array, from_objects, trimmed
+from nudgenet.table.cells import Cells, Words, from_array, from_objects
 from nudgenet.table.files import read_path, require_polars
+from nudgenet.table.frames import from_pandas, from_polars, series_of
 from nudgenet.table.grid import check_width, distinct_names
 
 ALL_ROWS = slice(None)
@@ -22,7 +24,7 @@ _LONG = 500  # From this many rows on, a call to Polars is quicker than a loop i
 
 
 def _folded(name: str) -> str:
-    return trimmed(name).casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold().replace("_", " ")
 
 
 class Table(ABC):
@@ -56,7 +58,8 @@ class Table(ABC):
 
     def result(self, columns: Mapping[str, np.ndarray]) -> Any:
         """A frame of results, a row for each of this table's, of the kind that its caller uses."""
-        return pl.DataFrame([pl.Series(name, values) for name, values in columns.items()])
+        series = [pl.Series(name, values) for name, values in columns.items()]
+        return series[0].to_frame() if len(series) == 1 else pl.DataFrame(series)
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
@@ -66,7 +69,7 @@ class Table(ABC):
         return alike
 
     def names_like(self, name: str) -> list[str]:
-        """The names that differ from this one at most in letter case and outer spaces."""
+        """The names that differ from this one at most in case, outer spaces, and _ for a space."""
         return self._by_folded.get(_folded(name), [])
 
     def find(self, name: str) -> str:
@@ -102,14 +105,6 @@ class Table(ABC):
         return joined if rows is None else joined[rows]
 
 
-def words_of(text: pl.Series) -> Words:
-    if len(text) < _LONG:
-        return Words.of(text.to_list())
-    values = text.drop_nulls().unique(maintain_order=True)
-    codes = text.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)
-    return Words(codes.to_numpy(), values.to_list())
-
-
 class PolarsTable(Table):
     def __init__(self, frame: pl.DataFrame, separator: str | None = None) -> None:
         require_polars()
@@ -118,16 +113,7 @@ class PolarsTable(Table):
 
     def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
         series = self.frame.get_column(name)
-        series, dtype = series if rows is ALL_ROWS else series[rows], series.dtype
-        if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time):
-            return words_of(series.cast(pl.String))
-        if dtype == pl.Boolean:
-            return Words(series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True])
-        if dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null):
-            return series.cast(pl.Float64).to_numpy()
-        if dtype.is_numeric() or dtype.is_temporal():
-            return from_array(series.to_numpy())
-        return from_objects(series.to_list())
+        return from_polars(series if rows is ALL_ROWS else series[rows])
 
     def raw(self, name: str) -> Cells | pl.Series:
         series = self.frame.get_column(name)
@@ -153,37 +139,10 @@ class _PandasTable(Table):
 
     def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
         series = self._series[self.places[name]]
-        series, dtype = series if rows is ALL_ROWS else series.iloc[rows], series.dtype
-        if isinstance(dtype, np.dtype) and dtype.kind != "O":
-            return from_array(series.to_numpy())
-        if dtype.kind in "iu" and not series.hasnans:
-            return from_array(series.to_numpy(f"{dtype.kind}8"))
-        if dtype.kind in "iuf":
-            return series.to_numpy(np.float64, na_value=np.nan)
-        if dtype.kind == "M" and getattr(dtype, "tz", None):
-            return from_array(series.dt.tz_convert(None).to_numpy())
-        try:
-            codes, distinct = series.array.factorize()
-        except (TypeError, NotImplementedError):  # Lists cannot be hashed.
-            return from_objects(series.tolist())
-        words = Words(codes, distinct.tolist())
-        if set(map(type, words.values)) == {str}:
-            return words
-        values = from_objects(words.values)
-        if isinstance(values, Words):
-            return Words(words.spread(values.codes, -1, np.int64), values.values)
-        if self.is_categorical(name) and values.dtype.kind != "M":
-            return Words(codes, values.tolist())
-        if codes.min(initial=0) >= 0:
-            return values[codes]
-        if values.dtype.kind == "M":
-            return words.spread(values, "NaT", values.dtype)
-        return words.spread(values, np.nan, np.float64)
+        return from_pandas(series if rows is ALL_ROWS else series.iloc[rows])
 
     def is_categorical(self, name: str) -> bool:
-        return isinstance(
-            self._series[self.places[name]].dtype, sys.modules["pandas"].CategoricalDtype
-        )
+        return self._series[self.places[name]].dtype.name == "category"
 
     def result(self, columns: Mapping[str, np.ndarray]) -> Any:
         return sys.modules["pandas"].DataFrame(dict(columns), index=self.frame.index)
@@ -215,15 +174,17 @@ class ColumnsTable(Table):
         return self._appended(pl.DataFrame(own), columns, rows)
 
 
-def series_of(name: str, cells: Cells) -> pl.Series:
-    require_polars()
-    if not isinstance(cells, Words):
-        return pl.Series(name, cells, nan_to_null=True)
-    values = cells.values
-    if len(set(map(type, values))) != 1:
-        values = list(map(str, values))
-    series = pl.Series(name, [*values, None], None if values else pl.String)
-    return series.gather(cells.codes % len(series))
+class _RowTable(ColumnsTable):
+    """One row, as a service would send it. Every microsecond counts here."""
+
+    _FIRST = np.broadcast_to(np.int64(0), 1)
+
+    def raw(self, name: str) -> Cells:
+        values = self.columns[name]
+        kind = type(values[0])
+        if kind is float:
+            return np.array(values)
+        return Words(self._FIRST, values) if kind is str else from_objects(values)
 
 
 def _from_mapping(mapping: Mapping[Any, Any]) -> Table:
@@ -232,7 +193,7 @@ def _from_mapping(mapping: Mapping[Any, Any]) -> Table:
         isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
         for value in mapping.values()
     ):
-        return ColumnsTable({str(name): (value,) for name, value in mapping.items()})
+        return _RowTable({str(name): [value] for name, value in mapping.items()})
     if len(lengths := {len(values) for values in mapping.values()}) > 1:
         raise NudgeError(f"The columns differ in length, from {min(lengths)} to {max(lengths)}.")
     return ColumnsTable(

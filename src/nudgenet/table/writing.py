@@ -16,8 +16,8 @@ import polars as pl
 from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.table.cells import as_words, from_objects
 from nudgenet.table.files import is_table_file
+from nudgenet.table.frames import series_of
 from nudgenet.table.number_text import is_number
-from nudgenet.table.sources import series_of
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_LENGTH = 1_048_575, 16_384, 32_767
 

@@ -1,0 +1,79 @@
+"""The columns of Polars and pandas as cells, and back."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nudgenet.table.cells import Cells, Words, from_array, from_objects
+from nudgenet.table.files import require_polars
+
+_QUICKER_IN_POLARS, _WORTH_SHARING = 2500, 50_000  # Rows.
+
+
+def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
+    """An expression of `pl.first()`. The streaming engine shares a long column among the cores."""
+    engine: Any = "streaming" if len(series) > _WORTH_SHARING else "in-memory"
+    return series.to_frame("values").lazy().select(expression).collect(engine=engine).to_series()
+
+
+def words_of(text: pl.Series) -> Words:
+    if len(text) < _QUICKER_IN_POLARS:
+        return Words.of(text.to_list())
+    values = computed(text, pl.first().drop_nulls().unique(maintain_order=True))
+    codes = pl.first().cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)
+    return Words(computed(text, codes).to_numpy(), values.to_list())
+
+
+def from_polars(series: pl.Series) -> Cells:
+    dtype = series.dtype
+    if dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time):
+        return words_of(series.cast(pl.String))
+    if dtype == pl.Boolean:
+        return Words(series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True])
+    if dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null):
+        return series.cast(pl.Float64).to_numpy()
+    if dtype.is_numeric() or dtype.is_temporal():
+        return from_array(series.to_numpy())
+    return from_objects(series.to_list())
+
+
+def from_pandas(series: Any) -> Cells:
+    """With NumPy alone, so it needs neither pyarrow nor Polars' threads."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return from_array(series.to_numpy())
+    if dtype.kind in "iu" and not series.hasnans:
+        return from_array(series.to_numpy(f"{dtype.kind}8"))
+    if dtype.kind in "iuf":
+        return series.to_numpy(np.float64, na_value=np.nan)
+    if dtype.kind == "M" and getattr(dtype, "tz", None):
+        return from_array(series.dt.tz_convert(None).to_numpy())
+    try:
+        codes, distinct = series.array.factorize()
+    except (TypeError, NotImplementedError):  # Lists cannot be hashed.
+        return from_objects(series.tolist())
+    words = Words(codes, distinct.tolist())
+    if set(map(type, words.values)) == {str}:
+        return words
+    values = from_objects(words.values)
+    if isinstance(values, Words):
+        return Words(words.spread(values.codes, -1, np.int64), values.values)
+    if dtype.name == "category" and values.dtype.kind != "M":
+        return Words(codes, values.tolist())
+    if codes.min(initial=0) >= 0:
+        return values[codes]
+    if values.dtype.kind == "M":
+        return words.spread(values, "NaT", values.dtype)
+    return words.spread(values, np.nan, np.float64)
+
+
+def series_of(name: str, cells: Cells) -> pl.Series:
+    require_polars()
+    if not isinstance(cells, Words):
+        return pl.Series(name, cells, nan_to_null=True)
+    values = cells.values
+    if len(set(map(type, values))) != 1:
+        values = list(map(str, values))
+    series = pl.Series(name, [*values, None], None if values else pl.String)
+    return series.gather(cells.codes % len(series))
