@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,9 @@ from nudgenet.cli.options import AsJson, ModelPath, TablePath, with_options
 from nudgenet.cli.output import notice, print_frame, print_json
 from nudgenet.errors import count_of
 from nudgenet.settings import ReadOptions, read_options
+
+if TYPE_CHECKING:
+    from nudgenet.table.sources import Table
 
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write a .csv, .xlsx or .parquet file.")
@@ -25,14 +28,14 @@ def _check(output: Path | None, *sources: str | Path | None) -> None:
         check_writable(output, sources)
 
 
-def _deliver(frame: Any, n_results: int, output: Path | None, as_json: bool) -> None:
+def _deliver(frame: Any, source: "Table", output: Path | None, as_json: bool) -> None:
     from nudgenet.table.writing import write_table
 
     if output:
-        write_table(frame, output)
+        write_table(frame, output, is_from_text=source.separator is not None)
         notice(f"Wrote {count_of(len(frame), 'row')} to {output}")
     else:
-        print_frame(frame, as_json, n_results)
+        print_frame(frame, as_json, frame.width - len(source.names))
 
 
 @with_options(ReadOptions)
@@ -56,7 +59,7 @@ def predict(
     _check(output, model, table)
     loaded, opened = nudgenet.load(model), open_table(table, read_options(options))
     columns = loaded.predict_columns(opened, interval)
-    _deliver(opened.with_columns(columns), len(columns), output, as_json)
+    _deliver(opened.with_columns(columns), opened, output, as_json)
 
 
 @with_options(ReadOptions)
@@ -88,8 +91,8 @@ def rank(
 
     _check(output, model, table, exclude)
     loaded, opened = nudgenet.load(model), open_table(table, read_options(options))
-    ranked = loaded.rank(opened, by, top, exclude=exclude, key=key, per=per, **options)
-    _deliver(ranked, ranked.width - len(opened.names), output, as_json)
+    ranked = loaded.rank(opened, by, top, exclude=exclude, key=key, per=per)
+    _deliver(ranked, opened, output, as_json)
 
 
 @with_options(ReadOptions)

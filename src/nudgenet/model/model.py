@@ -15,7 +15,6 @@ from nudgenet.model.summary import Summary
 from nudgenet.model.targets import NumberTarget, Target, output_slices
 from nudgenet.settings import INTERVAL, read_options, require
 from nudgenet.table.encoder import Encoder
-from nudgenet.table.matching import UNKNOWN, Matcher
 from nudgenet.table.sources import Table, open_table
 from nudgenet.table.surprises import warn_of_surprises
 
@@ -81,8 +80,7 @@ class Model:
     def evaluate(self, table: Any, **options: Any) -> dict[str, Scores]:
         """Each target's scores, on the rows where the table gives its value."""
         opened = open_table(table, read_options(options))
-        names = Matcher(opened.names)
-        present = [each for each in self.targets if names.index_of(each.name) != UNKNOWN]
+        present = [each for each in self.targets if opened.names_like(each.name)]
         actuals = {each.name: each.actual(each.read(opened)) for each in present or self.targets}
         scores = {
             target.name: score(target, target.predicted(own), actuals[target.name])
@@ -114,11 +112,10 @@ class Model:
         if (exclude is None) != (not key):
             raise NudgeError("Give both exclude, a table, and key, the column to match it on.")
         target, column = ranking.criterion(self.targets, by)
-        reading = read_options(options)
-        opened = open_table(table, reading)
+        opened = open_table(table, read_options(options))
         rows = np.arange(opened.n_rows)
         if key:
-            seen = open_table(exclude, reading)
+            seen = open_table(exclude)
             rows = ranking.unseen_rows(opened, seen, ranking.full_key(key, per, seen))
         groups = None if per is None else ranking.groups_of(opened, per)[rows]
         columns = self.predict_columns(opened)

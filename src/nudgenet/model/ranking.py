@@ -10,12 +10,12 @@ from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.model.targets import ClassTarget, Target
 from nudgenet.settings import Rule
 from nudgenet.table.cells import Words, as_words
+from nudgenet.table.markers import TRUTHS, folded
 from nudgenet.table.matching import UNKNOWN, Matcher
 from nudgenet.table.reading import Spelling, read_as
 from nudgenet.table.sources import Table
 
 TOP = Rule(lambda value: isinstance(value, Integral) and int(value) > 0, "a whole number from 1 up")
-_YES = ("yes", "y")  # And whatever else matches it, such as true or 1.
 
 
 def criterion(targets: Sequence[Target], by: str | None) -> tuple[Target, str]:
@@ -32,9 +32,11 @@ def criterion(targets: Sequence[Target], by: str | None) -> tuple[Target, str]:
         if label:
             raise NudgeError(f"{target.name!r} has no classes. Set by to {target.name!r} alone.")
         return target, f"predicted_{target.name}"
-    n_classes = len(target.classes)
-    index = min(target.index_of(_YES if n_classes == 2 and not label else [label]))
-    if index == n_classes:
+    [index] = target.index_of([label])
+    if not label and len(target.classes) == 2:
+        answers = [TRUTHS.get(folded(each)) for each in target.classes]
+        index = answers.index(True) if answers.count(True) == 1 else index
+    if index == len(target.classes):
         choices = ", ".join(f"'{target.name}={each}'" for each in target.classes[:10])
         raise NudgeError(f"Say which class is best, with by set to one of {choices}.")
     return target, f"probability_{target.name}_{target.classes[index]}"
@@ -85,7 +87,7 @@ def unseen_rows(candidates: Table, seen: Table, key: Sequence[str]) -> np.ndarra
 def full_key(key: str | Sequence[str], per: str | None, seen: Table) -> list[str]:
     """Where the rows seen say who saw them, each is excluded for that group alone."""
     names = [key] if isinstance(key, str) else list(key)
-    if per is None or Matcher(seen.names).index_of(per) == UNKNOWN:
+    if per is None or not seen.names_like(per):
         return names
     return list(dict.fromkeys([per, *names]))
 

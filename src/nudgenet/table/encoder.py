@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from nudgenet.engine.layout import Inputs
 from nudgenet.engine.scaling import Scale, Scaler
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, did_you_mean
 from nudgenet.table.cells import Cells, Words, as_words
 from nudgenet.table.columns import Column, Encoded
 from nudgenet.table.filling import Filler
@@ -93,26 +93,16 @@ class Encoder(Struct, frozen=True, dict=True):
         """Each column's cells, found by name and read as in training."""
         cells = []
         for column in self.columns:
-            try:
-                own = read_as(table, column.name, column.form, column.spelling)
-            except NudgeError:
-                self._require_columns(table)
-                raise
+            if column.name not in table.places and not table.names_like(column.name):
+                absent = [each.name for each in self.columns if not table.names_like(each.name)]
+                raise NudgeError(
+                    f"The table has no column {column.name!r}."
+                    f"{did_you_mean(column.name, table.names)} To predict without it, train "
+                    f"again with {ignoring(absent[:_MOST_NAMED])}."
+                )
+            own = read_as(table, column.name, column.form, column.spelling)
             cells.append(as_words(own) if column.form == "words" else own)
         return cells
-
-    def _require_columns(self, table: Table) -> None:
-        absent: dict[str, NudgeError] = {}
-        for column in self.columns:
-            try:
-                table.find(column.name)
-            except NudgeError as error:
-                absent[column.name] = error
-                if len(absent) == _MOST_NAMED:
-                    break
-        if absent:
-            remedy = f"To predict without it, train again with {ignoring(list(absent))}."
-            raise NudgeError(f"{next(iter(absent.values()))} {remedy}") from None
 
     def _encode_each(self, cells: Sequence[Cells]) -> list[Encoded]:
         return [column.encode(own) for column, own in zip(self.columns, cells, strict=True)]

@@ -1,6 +1,5 @@
 """Finding a category, a class or a key among known ones, however it was typed."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -10,16 +9,11 @@ import numpy as np
 from nudgenet.table.cells import Words, key_of
 
 UNKNOWN = -1
-_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
-_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 def _loosely(key: str) -> str:
-    """Without what changes when a file is saved again: case, a code's zeros, the word for yes."""
-    if whole := _WHOLE_NUMBER.fullmatch(key):
-        return whole[1] + whole[2]
-    folded = key.casefold()
-    return _TRUTHS.get(folded, folded)
+    """Without its letter case, or the leading zeros that spreadsheets take from a code."""
+    return key.lstrip("0").zfill(1) if key.isdigit() else key.casefold()
 
 
 class Matcher:

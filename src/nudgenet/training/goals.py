@@ -91,6 +91,8 @@ def fit_target(
     cells, spelling = discover(
         table, name, "numbers" if kind in ("number", "probability") else None
     )
+    if kind == "class" and spelling.unit:  # A label such as $5 comes back as it was written.
+        cells, spelling = discover(table, name, "words")
     if is_dates(cells) and kind != "class":
         raise NudgeError(f"The target {name!r} holds dates. Predict a number of days instead.")
     kind = kind or _infer_kind(cells, settings.for_target("loss", name) is not None)
