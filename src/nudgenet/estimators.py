@@ -44,11 +44,10 @@ def _targets(y: Any, **checks: Any) -> tuple[np.ndarray, list[str]]:
     targets = validation.check_array(y, ensure_2d=False, input_name="y", **checks)
     targets = targets.reshape(len(targets), -1)
     names = list(getattr(y, "column_names", getattr(y, "columns", [getattr(y, "name", None)])))
-    if not all(name and isinstance(name, str) for name in names):
-        names = (
-            [f"y{index}" for index in range(targets.shape[1])] if targets.shape[1] > 1 else ["y"]
-        )
-    return targets, names
+    if all(name and isinstance(name, str) for name in names):
+        return targets, names
+    numbered = [f"y{index}" for index in range(targets.shape[1])]
+    return targets, numbered if len(numbered) > 1 else ["y"]
 
 
 def _add_column(columns: dict[str, Any], name: str, values: np.ndarray) -> str:
@@ -122,7 +121,7 @@ class _Estimator(_Parameters, BaseEstimator):
 
     def _train(self, X: Any, targets: np.ndarray, names: list[str], sample_weight: Any) -> Model:
         columns, options = self._columns(X, reset=True), self._options()
-        validation.check_consistent_length(X, targets)
+        validation.check_consistent_length(X, targets, sample_weight)
         names = list(split_options(options)[0].target) or names
         if len(names) != targets.shape[1]:
             raise NudgeError(f"target must name the {count_of(targets.shape[1], 'column')} of y.")
@@ -135,7 +134,7 @@ class _Estimator(_Parameters, BaseEstimator):
         if sample_weight is not None:
             if self.weight is not None:
                 raise NudgeError("Give sample_weight, or name a weight column, but not both.")
-            weights = validation._check_sample_weight(sample_weight, targets, dtype=np.float64)
+            weights = validation.column_or_1d(sample_weight, dtype=np.float64)
             options["weight"] = _add_column(columns, "sample_weight", weights)
         table = ColumnsTable(columns)
         table.options = split_options(options)[1]
