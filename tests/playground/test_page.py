@@ -97,7 +97,7 @@ def test_slow_motion_shows_the_numbers_of_network_step(visit):
         texts = page.locator(selector).all_inner_texts()
         return [number(text.removeprefix("δ ")) for text in texts]
 
-    go_to("1 Predict")
+    expect(page.locator("#narration")).to_contain_text("Out comes")
     expected = [*hidden.inputs, *hidden.output, *step.prediction]
     assert numbers(".node + .chip") == pytest.approx(expected, rel=0.05)
     go_to("2 Loss")
@@ -119,6 +119,7 @@ def test_the_download_and_the_python_predict_what_the_page_showed(
 ):
     page = visit("table=houses")
     control(page, "Train one epoch").click()
+    expect(page.locator("#epoch")).to_have_text("1")
     control(page, "neuron 2.1").press("Enter")
     control(page, "Weight").fill("0.25")
     control(page, "Weight").press("Enter")

@@ -12,7 +12,7 @@ const NAME_OFFSET = 30;
 const [LEAST_PITCH, MOST_PITCH, LARGEST_NODE] = [15, 62, 38];
 
 let columns = []; // Of nodes: { x, y, size, column, index, element, canvas, chip }.
-let edges = []; // { layer, neuron, source, element, line }
+let edges = []; // { layer, neuron, source, element, line, strength }
 let edgeChips = [];
 
 const roomFor = (names) => Math.min(128, 6 + 6.2 * Math.max(...names.map((name) => name.length)));
@@ -116,12 +116,15 @@ function layOut() {
 function drawFrame() {
   const { pictures, step } = state.frame;
   for (const node of columns.flat()) paintNeuron(node.canvas, pictures[node.column][node.index]);
-  for (const { layer, neuron, source, line } of edges) {
-    const weight = step.layers[layer].weights[neuron][source];
-    const strength = Math.tanh(Math.abs(weight) / 3);
-    line.setAttribute("stroke", classColour(weight < 0 ? 0 : 1));
-    line.setAttribute("stroke-width", 0.5 + 3 * strength);
-    line.setAttribute("stroke-opacity", 0.25 + 0.55 * strength);
+  for (const edge of edges) {
+    const weight = step.layers[edge.layer].weights[edge.neuron][edge.source];
+    // In steps too fine to see, so that most edges need no restyling in most frames.
+    const strength = Math.round(20 * Math.tanh(weight / 3)) / 20;
+    if (Object.is(strength, edge.strength)) continue;
+    edge.strength = strength;
+    edge.line.setAttribute("stroke", classColour(weight < 0 ? 0 : 1));
+    edge.line.setAttribute("stroke-width", 0.5 + 3 * Math.abs(strength));
+    edge.line.setAttribute("stroke-opacity", 0.25 + 0.55 * Math.abs(strength));
   }
 }
 
