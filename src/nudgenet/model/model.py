@@ -16,7 +16,6 @@ from nudgenet.model.targets import NumberTarget, Target, output_slices
 from nudgenet.settings import INTERVAL, read_options, require
 from nudgenet.table.encoder import Encoder
 from nudgenet.table.sources import Table, open_table
-from nudgenet.table.surprises import warn_of_surprises
 
 
 class Model:
@@ -51,11 +50,10 @@ class Model:
         together = predict_together(self.members, self.shares, inputs)
         return [together[:, own] for own in self._slices]
 
-    def _outputs_for(self, table: Table) -> list[np.ndarray]:
-        cells = self.encoder.read(table)
-        warn_of_surprises(self.encoder.columns, cells)
+    def outputs_for(self, table: Table) -> list[np.ndarray]:
+        """The same for a table, in working memory that does not grow with it."""
         together = np.empty((table.n_rows, self._slices[-1].stop), self.members[0].parameters.dtype)
-        for rows, inputs in self.encoder.encode_blocks(cells, table.n_rows):
+        for rows, inputs in self.encoder.encode_table(table):
             together[rows] = predict_together(self.members, self.shares, inputs)
         return [together[:, own] for own in self._slices]
 
@@ -65,7 +63,7 @@ class Model:
             if not any(isinstance(target, NumberTarget) for target in self.targets):
                 raise NudgeError("interval needs a number target. Leave it out for probabilities.")
         columns: dict[str, np.ndarray] = {}
-        for target, own in zip(self.targets, self._outputs_for(table), strict=True):
+        for target, own in zip(self.targets, self.outputs_for(table), strict=True):
             columns |= target.columns(own, interval)
         return columns
 
@@ -84,7 +82,7 @@ class Model:
         actuals = {each.name: each.actual(each.read(opened)) for each in present or self.targets}
         scores = {
             target.name: score(target, target.predicted(own), actuals[target.name])
-            for target, own in zip(self.targets, self._outputs_for(opened), strict=True)
+            for target, own in zip(self.targets, self.outputs_for(opened), strict=True)
             if target.name in actuals
         }
         if not any(scores.values()):

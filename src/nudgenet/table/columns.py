@@ -2,10 +2,11 @@
 
 from collections import Counter
 from functools import cached_property
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike
 
 from nudgenet.engine.scaling import Scale
 from nudgenet.errors import count_of
@@ -22,7 +23,7 @@ MAX_TERMS, MAX_TERMS_PER_CELL = 20_000, 128
 class Encoded(NamedTuple):
     """A float64 series for each of the column's scales, and its codes, (n_rows, n_slots)."""
 
-    series: list[np.ndarray]
+    series: list[ArrayLike]
     codes: np.ndarray | None = None
 
 
@@ -56,6 +57,10 @@ class _Column(Struct, frozen=True, dict=True, tag_field="kind"):
     def n_slots(self) -> int:
         return 0
 
+    def at_a_glance(self, value: object) -> Encoded | None:
+        """One Python value's encoding, if it needs no reading and holds no surprise."""
+        return None
+
 
 def _gap_share(cells: Cells) -> float:
     return int(np.count_nonzero(gaps_in(cells))) / len(cells)
@@ -74,6 +79,11 @@ class NumberColumn(_Column, frozen=True, tag="number"):
 
     def encode(self, cells: Cells) -> Encoded:
         return Encoded([np.asarray(cells, np.float64)])
+
+    def at_a_glance(self, value: Any) -> Encoded | None:
+        if type(value) not in (float, int) or self.spelling.missing:
+            return None
+        return Encoded([(value,)]) if self.quantiles[0] <= value <= self.quantiles[-1] else None
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         return rng.choice(self.quantiles[1:-1], n_rows)
@@ -188,6 +198,12 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
         words = in_use(as_words(cells))
         rows = np.array([*map(self.row_of, words.values), GAP], np.int32)
         return Encoded([], rows[words.codes, None])
+
+    def at_a_glance(self, value: object) -> Encoded | None:
+        if type(value) not in ((str,) if self.spelling.form == "words" else (int, float)):
+            return None
+        index = self._matcher.exact.get(value if type(value) is str else key_of(value))
+        return None if index is None else Encoded([], np.array([[GAP + 1 + index]], np.int32))
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         rows = rng.choice(len(self.counts), n_rows, p=np.divide(self.counts, sum(self.counts)))

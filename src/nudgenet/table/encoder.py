@@ -1,6 +1,6 @@
 """A table's input columns, together, as the arrays that the engine takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from nudgenet.table.columns import Column, Encoded
 from nudgenet.table.filling import Filler
 from nudgenet.table.reading import read_as
 from nudgenet.table.scales import RARE_GAPS, unscaled
-from nudgenet.table.sources import Table
+from nudgenet.table.sources import ColumnsTable, Table
 from nudgenet.table.surprises import warn_of_surprises
 
 _BLOCK_CELLS = 1 << 19
@@ -89,37 +89,27 @@ class Encoder(Struct, frozen=True, dict=True):
         """For each series, whether its gaps are too rare for the networks to have learned them."""
         return np.array([each.gap_share < RARE_GAPS for each in self.columns for _ in each.scales])
 
+    def _read(self, table: Table, column: Column) -> Cells:
+        if column.name not in table.places and not table.names_like(column.name):
+            absent = [each.name for each in self.columns if not table.names_like(each.name)]
+            raise NudgeError(
+                f"The table has no column {column.name!r}.{did_you_mean(column.name, table.names)} "
+                f"To predict without it, train again with {ignoring(absent[:_MOST_NAMED])}."
+            )
+        cells = read_as(table, column.name, column.form, column.spelling)
+        return as_words(cells) if column.form == "words" else cells
+
     def read(self, table: Table) -> list[Cells]:
         """Each column's cells, found by name and read as in training."""
-        cells = []
-        for column in self.columns:
-            if column.name not in table.places and not table.names_like(column.name):
-                absent = [each.name for each in self.columns if not table.names_like(each.name)]
-                raise NudgeError(
-                    f"The table has no column {column.name!r}."
-                    f"{did_you_mean(column.name, table.names)} To predict without it, train "
-                    f"again with {ignoring(absent[:_MOST_NAMED])}."
-                )
-            own = read_as(table, column.name, column.form, column.spelling)
-            cells.append(as_words(own) if column.form == "words" else own)
-        return cells
+        return [self._read(table, column) for column in self.columns]
 
-    def _encode_each(self, cells: Sequence[Cells]) -> list[Encoded]:
-        return [column.encode(own) for column, own in zip(self.columns, cells, strict=True)]
-
-    def _gather(self, parts: list[Encoded], n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        series = [values for part in parts for values in part.series]
-        codes = [np.empty((n_rows, 0), np.int32)]
-        codes += [part.codes for part in parts if part.codes is not None]
-        joined = np.concatenate(codes, axis=1)
-        joined += (joined >= 0) * self._first_codes
-        return np.array(series, np.float64).reshape(len(series), n_rows), joined
-
-    def with_filler(self, cells: Sequence[Cells], n_rows: int) -> "Encoder":
+    def with_filler(self, cells: Sequence[Cells]) -> "Encoder":
         """The same encoder, having learned from these rows how to fill gaps."""
         if not self.scales:
             return self
-        series, _ = self._gather(self._encode_each(cells), n_rows)
+        pairs = zip(self.columns, cells, strict=True)
+        parts = [column.encode(own).series for column, own in pairs if column.scales]
+        series = np.concatenate(parts)
         numbers = self.scaler.apply(series)[0][:, : len(series)]
         return Encoder(self.columns, Filler.fit(numbers, ~np.isfinite(series).T))
 
@@ -135,7 +125,11 @@ class Encoder(Struct, frozen=True, dict=True):
         inputs_out.numbers[own] = numbers[:, : len(series)]  # The flags still tell of the gaps.
 
     def _inputs(self, parts: list[Encoded], n_rows: int) -> Inputs:
-        series, codes = self._gather(parts, n_rows)
+        listed = [values for part in parts for values in part.series]
+        series = np.array(listed, np.float64).reshape(len(listed), n_rows)
+        slots = [part.codes for part in parts if part.codes is not None]
+        codes = np.concatenate([np.empty((n_rows, 0), np.int32), *slots], axis=1)
+        codes += (codes >= 0) * self._first_codes
         inputs = Inputs(*self.scaler.apply(series), codes)
         if self.filler and not np.isfinite(series).all():
             self._fill(self.filler, series, inputs)
@@ -143,7 +137,8 @@ class Encoder(Struct, frozen=True, dict=True):
 
     def encode_cells(self, cells: Sequence[Cells], n_rows: int) -> Inputs:
         """It never warns."""
-        return self._inputs(self._encode_each(cells), n_rows)
+        pairs = zip(self.columns, cells, strict=True)
+        return self._inputs([column.encode(own) for column, own in pairs], n_rows)
 
     def encode_blocks(self, cells: Sequence[Cells], n_rows: int) -> Iterator[tuple[slice, Inputs]]:
         """Some rows at a time, so that working memory does not grow with the table."""
@@ -156,8 +151,31 @@ class Encoder(Struct, frozen=True, dict=True):
             rows = slice(start, min(start + step, n_rows))
             yield rows, self._inputs([encode(rows) for encode in encoders], rows.stop - start)
 
-    def encode(self, table: Table) -> Inputs:
-        """It warns, once, of whatever training never saw."""
+    def _encode_row(self, table: ColumnsTable) -> Inputs:
+        """Arrays cost microseconds each, so only the values that need reading become cells."""
+        parts, columns, cells = [], [], []
+        for column in self.columns:
+            values = table.columns.get(column.name)
+            part = column.at_a_glance(values[0]) if type(values) is list else None
+            if part is None:
+                columns.append(column)
+                cells.append(self._read(table, column))
+                part = column.encode(cells[-1])
+            parts.append(part)
+        warn_of_surprises(columns, cells)
+        return self._inputs(parts, 1)
+
+    def _read_and_warn(self, table: Table) -> list[Cells]:
         cells = self.read(table)
         warn_of_surprises(self.columns, cells)
-        return self.encode_cells(cells, table.n_rows)
+        return cells
+
+    def encode(self, table: Table) -> Inputs:
+        """It warns, once, of whatever training never saw."""
+        return self.encode_cells(self._read_and_warn(table), table.n_rows)
+
+    def encode_table(self, table: Table) -> Iterable[tuple[slice, Inputs]]:
+        """`encode`, in blocks."""
+        if table.n_rows == 1 and isinstance(table, ColumnsTable) and table.options.missing is None:
+            return [(slice(None), self._encode_row(table))]
+        return self.encode_blocks(self._read_and_warn(table), table.n_rows)

@@ -20,18 +20,18 @@ class Matcher:
     """An exact match wins. A loose spelling that could be either of two values is neither."""
 
     def __init__(self, known: Iterable[Any]) -> None:
-        self._exact = {key_of(value): index for index, value in enumerate(known)}
+        self.exact = {key_of(value): index for index, value in enumerate(known)}
 
     @cached_property
     def _loose(self) -> dict[str, int]:
         loose: dict[str, int] = {}
-        for key, index in zip(map(_loosely, self._exact), self._exact.values(), strict=True):
+        for key, index in zip(map(_loosely, self.exact), self.exact.values(), strict=True):
             loose[key] = UNKNOWN if key in loose else index
         return loose
 
     def index_of(self, value: Any) -> int:
         key = key_of(value)
-        index = self._exact.get(key)
+        index = self.exact.get(key)
         return self._loose.get(_loosely(key), UNKNOWN) if index is None else index
 
 

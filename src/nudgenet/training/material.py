@@ -160,7 +160,7 @@ def prepare(table: Table, settings: Settings) -> Material:
 
     cells, actual = [own[rows] for own in cells], actual[rows]
     few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
-    encoder = encoder.with_filler([own[few] for own in cells], len(few))
+    encoder = encoder.with_filler([own[few] for own in cells])
     inputs = _encode_all(encoder, cells, n_rows)
     warn_of_giveaways(encoder, inputs.take(few), targets, actual[few])
     return Material(
