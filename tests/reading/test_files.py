@@ -200,12 +200,19 @@ def test_a_workbook_is_read_as_its_sheet_shows_it(workbook):
 
 
 def test_limits_on_columns_and_cells(read_text):
-    with pytest.raises(NudgeError, match="50,001 columns; the limit is 50,000"):
+    with pytest.raises(NudgeError, match="more than 50,000 columns"):
         read_text(",".join(["a"] * 50_001) + "\n")
     assert len(read_text(f"a,b\n{'é' * 1_000_000},1\n")["a"][0]) == 1_000_000
     for text in (f"a,b\n{'x' * 1_000_001},1\n", f'{{"a": "{"x" * 1_000_001}"}}'):
         with pytest.raises(NudgeError, match="limit of 1,000,000 characters"):
             read_text(text)
+
+
+def test_a_small_file_cannot_ask_for_a_vast_table(read_text):
+    with pytest.raises(NudgeError, match="leaves out more than 50,000,000 cells"):
+        read_text("".join(f'{{"k{n}": 1}}\n' for n in range(8000)))
+    with pytest.raises(NudgeError, match="leaves out more than 50,000,000 cells"):
+        read_text(",".join(f"k{n}" for n in range(8000)) + "\n1,2" * 8000)
 
 
 def test_limits_on_workbooks(tmp_path):
@@ -214,7 +221,7 @@ def test_limits_on_workbooks(tmp_path):
         sheet = book.add_worksheet()
         sheet.write("A1", "a")
         sheet.write("XFD100000", 1)
-    with pytest.raises(NudgeError, match="empty cells; the limit"):
+    with pytest.raises(NudgeError, match="leaves out more than 50,000,000 cells"):
         nudgenet.read(path)
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("xl/padding.xml", "")

@@ -35,6 +35,8 @@ def column(request, read_text):
         (["1,234.5", "1,234", "12,34,567"], [1234.5, 1234, 1234567]),
         (["1\u00a0234,5 €", "12 €", "3,5 EUR"], [1234.5, 12, 3.5]),
         (["1'234.5", "\u22122", "3-", "\uff11\uff12"], [1234.5, -2, -3, 12]),
+        (["$1,234.50", "-$12,345,678", "$7", "2.25"], [1234.5, -12345678, 7, 2.25]),
+        (["12,5%", "7 %", "0,25"], [0.125, 0.07, 0.25]),
         (["0,125", "1,250"], [0.125, 1.25]),
         (["$1,250", "$2,500"], [1250, 2500]),
         (["1", "NA", "n/a", "-", "null", "#DIV/0!", "", "None", "?"], [1, *[None] * 8]),
@@ -108,6 +110,14 @@ def test_moments_in_mixed_time_zones_are_read_in_utc(column):
         assert set(column(*cells[first:])) == {datetime(2024, 1, 31, 17, 30)}
 
 
+def test_short_and_long_years_in_one_column(column):
+    assert column("31/01/2024 17:30", "01/02/24 09:00", "01/02/69 09:00") == [
+        datetime(2024, 1, 31, 17, 30),
+        datetime(2024, 2, 1, 9),
+        datetime(1969, 2, 1, 9),
+    ]
+
+
 def test_months_and_quarters(column):
     assert set(column("2024-04", "April 2024", "04/2024", "2024Q2")) == {datetime(2024, 4, 1)}
 
@@ -115,6 +125,11 @@ def test_months_and_quarters(column):
 def test_the_whole_column_settles_a_convention(read_text):
     table = read_text("day;cost\n" + "01/02/2024;1.234\n" * 3000 + "13/02/2024;1.234.567\n")
     assert (table["day"][0], table["cost"][0]) == (datetime(2024, 2, 1), 1234)
+
+
+def test_a_long_column_of_both_conventions_is_not_judged_by_a_sample(read_text):
+    with pytest.raises(NudgeError, match="'01/02/2024' in the column 'day'"):
+        read_text("day\n" + "13/02/2024\n01/02/2024\n02/13/2024\n" * 200)
 
 
 def test_the_rest_of_the_file_settles_a_convention(column, read_text):

@@ -2,6 +2,7 @@
 
 import calendar
 import functools
+import itertools
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -57,8 +58,9 @@ _DAY_FORMS = [
     )
 ]
 _DOTTED = re.compile(r"\s*\d\d?\. ?\d\d?\.")
-_ISO_FORMATS = ["%Y-%m-%d"] + [
-    f"%Y-%m-%d{joint}%H:%M{rest}" for joint in " T" for rest in (":%S%.f", ":%S%.f%#z", "")
+_BULK_DAYS = {None: ["%Y-%m-%d"], False: ["%m/%d/%Y"], True: ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"]}
+_BULK_TIMES = ["", " %I:%M:%S %p", " %I:%M %p"] + [
+    f"{joint}%H:%M{rest}" for joint in " T" for rest in (":%S%.f", ":%S%.f%#z", "")
 ]
 
 
@@ -152,12 +154,14 @@ def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
     return moments.view("datetime64[us]")
 
 
-def dates_in_bulk(text: pl.Expr, sample: Sequence[str], day_first: bool | None) -> pl.Expr | None:
-    """Polars' much faster reading of ISO dates, if the sample starts with one."""
-    if _ISO.match(sample[0]):
-        for each in _ISO_FORMATS:
-            if pl.Series(sample[:1]).str.to_datetime(each, strict=False)[0] is not None:
-                # To Polars, 01-02-03 is in the year 1.
-                iso = pl.when(text.str.slice(4, 1) == "-").then(text)
-                return iso.str.to_datetime(each, time_unit="us", strict=False, cache=False)
+def dates_in_bulk(
+    text: pl.Expr, sample: Sequence[str], day_first: bool | None, unit: str
+) -> pl.Expr | None:
+    """Polars' much faster reading, if the sample starts with a date in one of the usual formats."""
+    first = pl.Series(sample[:1])
+    for day, time in itertools.product(_BULK_DAYS[day_first], _BULK_TIMES):
+        if first.str.to_datetime(day + time, strict=False).count():
+            read = text.str.to_datetime(day + time, time_unit="us", strict=False, cache=False)
+            # Polars takes a short year as written, so those are left to `read_dates`.
+            return pl.when(read.to_physical() >= _midnight(1000, 1, 1)).then(read)
     return None

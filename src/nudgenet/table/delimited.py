@@ -17,7 +17,7 @@ from nudgenet.table.grid import Header, Row
 
 HEAD_BYTES = 8 * 2**20
 _SEPARATORS = "\t;,|"  # The first wins a tie: a comma is the likelier to be part of a value.
-_BATCH_CELLS = 500_000
+_BATCH_CELLS, _WIDE = 500_000, 100
 
 csv.field_size_limit(max(csv.field_size_limit(), grid.MAX_CELL_LENGTH))
 
@@ -231,7 +231,7 @@ def _read_irregular(text: bytes, first_line: int, dialect: Dialect) -> pl.DataFr
 
     rows, schema = even_rows(), _schema(width)
     frames = [pl.DataFrame(schema=schema)]
-    while batch := list(itertools.islice(rows, _BATCH_CELLS // width)):
+    while batch := list(itertools.islice(rows, max(_BATCH_CELLS // width, 200))):
         frames.append(pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col"))
     frame = pl.concat(frames).select(pl.all().replace("", None))
     for length, (line, row) in first_short.items():
@@ -251,6 +251,9 @@ def read_rows(
     start = _start_of_line(text, n_skipped)
     if is_last:
         text = text[: _without_footer(text, start, dialect)]
+    if len(dialect.header.names) > _WIDE:  # A narrow table cannot be padded to a vast size.
+        n_cells = text.count(b"\n") * len(dialect.header.names)
+        grid.check_absent(n_cells - len(text), dialect.source, "Mend its short or blank lines.")
     frame = None
     if start < len(text) and not (dialect.is_spaced or dialect.has_bare_returns):
         frame = _read_regular(text, n_skipped, dialect)

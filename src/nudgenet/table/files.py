@@ -3,14 +3,12 @@
 import gzip
 import json
 import math
-import multiprocessing
-import os
 import re
 import sys
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,26 +18,19 @@ import polars as pl
 from nudgenet.errors import NudgeError
 from nudgenet.settings import ReadOptions
 from nudgenet.table import delimited, grid
+from nudgenet.table.cells import from_objects
+from nudgenet.table.frames import require_polars, series_of
 
 GZIP, PARQUET, WORKBOOK, OLD_WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_JSON_KEY, _MANY_KEYS = re.compile(rb'"[^"]*"\s*:'), 1000
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
-_IMPORTED_BY = os.getpid()
 
 
 class Contents(NamedTuple):
     frame: pl.DataFrame
     separator: str | None = None  # Only delimited text has one.
-
-
-def require_polars() -> None:
-    """Polars' threads do not survive a fork, and it would wait for them for ever."""
-    if os.getpid() != _IMPORTED_BY and multiprocessing.get_start_method(True) != "forkserver":
-        raise NudgeError(
-            "Files and Polars or Arrow frames cannot be read in a forked process. Start workers "
-            "with multiprocessing.get_context('spawn'), or pass a dict, an array or a pandas frame."
-        )
 
 
 @contextmanager
@@ -93,16 +84,24 @@ def _json_records(text: bytes, source: str) -> Iterator[dict]:
 def _read_json(text: bytes, source: str) -> pl.DataFrame:
     if not text.strip():
         raise NudgeError(f"{source} is empty. It needs one JSON object on each line.")
-    try:
-        return pl.read_ndjson(text, infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        # Python's reader knows the line of a fault, and takes NaN and an array of records.
-        records = list(_json_records(text, source))
+
+    def check_shape(n_rows: int, n_columns: int) -> None:
+        grid.check_width(n_columns, source)
+        n_absent = n_rows * n_columns - text.count(b":")
+        grid.check_absent(n_absent, source, "Drop the keys that few records have.")
+
+    # Polars' time grows as the square of the number of keys.
+    if len(set(_JSON_KEY.findall(text, 0, 2**18))) < _MANY_KEYS:
+        with suppress(pl.exceptions.PolarsError):
+            schema = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
+            check_shape(text.count(b"\n"), len(schema))
+            return pl.read_ndjson(text, schema=schema)
+    # Python's reader knows the line of a fault, and takes NaN and an array of records.
+    records = list(_json_records(text, source))
     names = dict.fromkeys(name for record in records for name in record)
-    grid.check_width(len(names), source)
-    return pl.DataFrame(
-        {name: [each.get(name) for each in records] for name in names}, strict=False
-    )
+    check_shape(len(records), len(names))
+    columns = {name: from_objects(record.get(name) for record in records) for name in names}
+    return pl.DataFrame([series_of(name, cells) for name, cells in columns.items()])
 
 
 def _parse(data: bytes, options: ReadOptions, source: str) -> Contents:

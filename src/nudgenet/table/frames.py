@@ -1,14 +1,26 @@
 """The columns of Polars and pandas as cells, and back."""
 
+import multiprocessing
+import os
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from nudgenet.errors import NudgeError
 from nudgenet.table.cells import Cells, Words, from_array, from_objects
-from nudgenet.table.files import require_polars
 
 _QUICKER_IN_POLARS, _WORTH_SHARING = 2500, 50_000  # Rows.
+_IMPORTED_BY = os.getpid()
+
+
+def require_polars() -> None:
+    """Polars' threads do not survive a fork, and it would wait for them for ever."""
+    if os.getpid() != _IMPORTED_BY and multiprocessing.get_start_method(True) != "forkserver":
+        raise NudgeError(
+            "Files and Polars or Arrow frames cannot be read in a forked process. Start workers "
+            "with multiprocessing.get_context('spawn'), or pass a dict, an array or a pandas frame."
+        )
 
 
 def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:

@@ -16,6 +16,7 @@ from nudgenet.table.number_text import is_number
 
 MAX_COLUMNS = 50_000
 MAX_CELL_LENGTH = 1_000_000
+MAX_ABSENT_CELLS = 50_000_000
 HEAD_ROWS, TAIL_ROWS = 100, 20  # How far to look for the header, and for notes.
 
 Row: TypeAlias = Sequence[str]
@@ -28,9 +29,14 @@ logger = logging.getLogger(__name__)
 
 def check_width(n_columns: int, source: str) -> None:
     if n_columns > MAX_COLUMNS:
+        raise NudgeError(f"{source} has more than {MAX_COLUMNS:,} columns, the limit. Keep fewer.")
+
+
+def check_absent(n_cells: int, source: str, remedy: str) -> None:
+    """A cell that a file leaves out costs it nothing, but costs its reader memory."""
+    if n_cells > MAX_ABSENT_CELLS:
         raise NudgeError(
-            f"{source} has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. "
-            "Keep the columns that matter."
+            f"{source} leaves out more than {MAX_ABSENT_CELLS:,} cells, the limit. {remedy}"
         )
 
 

@@ -100,10 +100,19 @@ def read_numbers(values: Sequence[Any], known_unit: str = "") -> tuple[np.ndarra
     return np.array(pairs, np.float64).reshape(-1, 2), unit
 
 
-def numbers_in_bulk(text: pl.Expr, sample: Sequence[str], mark: str | None) -> pl.Expr:
-    """Polars' much faster reading of the bare numbers in a column. It leaves the others null."""
+def numbers_in_bulk(text: pl.Expr, sample: Sequence[str], mark: str | None, unit: str) -> pl.Expr:
+    """Polars' much faster reading of the simpler numbers in a column. It leaves the others null."""
     if any(value != value.strip() for value in sample):
         text = text.str.strip_chars()
     if mark == ",":
         text = text.str.replace_all(".", "_", literal=True).str.replace(",", ".", literal=True)
+    group = "_" if mark == "," else ","
+    if unit or any(("." if mark == "," else ",") in value or " " in value for value in sample):
+        digits = _WITH_POINT.pattern.replace("(?:,", f"(?:{group}").replace("+,", f"+{group}")
+        symbol = re.escape(unit if re.fullmatch(_CURRENCY, unit) else "")
+        before, after = ("", "%") if unit == "%" else (f"(?:{symbol})?",) * 2
+        form = rf"^[-+]?{before}{digits if mark else '[0-9]+'}\s?{after}$"
+        text = pl.when(text.str.contains(form)).then(text.str.replace_all(r"[^-.\d]", ""))
+    if unit == "%":
+        return (text + "e-2").cast(pl.Float64, strict=False)
     return text.cast(pl.Float64 if mark else pl.Int64, strict=False)

@@ -30,7 +30,7 @@ class Notation:
     remedy: str
     gap: Any
     read: Callable[[Sequence[Any], str], tuple[np.ndarray, str]]
-    in_bulk: Callable[[pl.Expr, Sequence[str], Any], pl.Expr | None]
+    in_bulk: Callable[[pl.Expr, Sequence[str], Any, str], pl.Expr | None]
 
 
 NUMBERS = Notation(
@@ -98,7 +98,7 @@ def read_if_evident(text: Words | pl.Series, notation: Notation, unit: str) -> n
 def _votes(readings: np.ndarray) -> tuple[int, int]:
     """How many values can be read only in the first way, and how many only in the second."""
     not_first, not_second = np.isnan(readings).T
-    return np.count_nonzero(not_second > not_first), np.count_nonzero(not_first > not_second)
+    return int(np.sum(not_second > not_first)), int(np.sum(not_first > not_second))
 
 
 def _winner(votes: tuple[int, int], notation: Notation) -> Any:
@@ -138,17 +138,18 @@ class Parsed:
         sample = sample_of(text, missing)
         readings, self.unit = self.notation.read(sample, self.unit)
         shown = _winner(_votes(readings), self.notation)
-        reader = self.notation.in_bulk(pl.first(), sample, shown) if sample else None
+        reader = self.notation.in_bulk(pl.first(), sample, shown, self.unit) if sample else None
         if reader is None:
             return words_of(text)
         bulk = computed(text, reader)
-        self._rest = np.empty(0, np.int64)
+        self._rest: np.ndarray = np.empty(0, np.int64)
         if bulk.null_count() > text.null_count():
             self._rest = (bulk.is_null() & text.is_not_null()).arg_true().to_numpy()
-        if bulk.null_count() < len(bulk) and self.notation is NUMBERS:
-            self.shown = shown
-        self._bulk = bulk.to_numpy()
-        return words_of(text.gather(self._rest))
+        rest = words_of(text.gather(self._rest))
+        if 10 * len(rest) > len(text) and any(_votes(self.notation.read(rest.values, "")[0])):
+            return words_of(text)  # The sample may have misled, so let every value vote.
+        self._bulk, self.shown = bulk.to_numpy(), shown
+        return rest
 
     def read_strays(self) -> None:
         """The column's kind is known, so yes may be 1, and 45322 a spreadsheet's date."""

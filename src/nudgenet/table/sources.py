@@ -15,12 +15,12 @@ import polars as pl
 from nudgenet.errors import NudgeError, did_you_mean, warn
 from nudgenet.settings import ReadOptions
 from nudgenet.table.cells import Cells, Words, from_array, from_objects
-from nudgenet.table.files import read_path, require_polars
-from nudgenet.table.frames import from_pandas, from_polars, series_of
+from nudgenet.table.files import read_path
+from nudgenet.table.frames import from_pandas, from_polars, require_polars, series_of
 from nudgenet.table.grid import check_width, distinct_names
 
 ALL_ROWS = slice(None)
-_LONG = 500  # From this many rows on, a call to Polars is quicker than a loop in Python.
+_LONG = 200  # From this many rows on, a call to Polars is quicker than a loop in Python.
 
 
 def _folded(name: str) -> str:

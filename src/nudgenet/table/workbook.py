@@ -13,8 +13,6 @@ from nudgenet.errors import NudgeError, did_you_mean
 from nudgenet.table import grid
 
 MAX_UNPACKED_BYTES = 2 * 10**9
-# The reader sets aside memory for every cell between the first value and the last.
-MAX_EMPTY_CELLS = 50_000_000
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>/]*>""")
 
@@ -24,6 +22,7 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def _count_empty_cells(part: io.BufferedIOBase) -> int:
+    """The reader sets aside memory for every cell up to the last row and column in use."""
     columns: set[bytes] = set()
     n_rows = n_filled = 0
     rest = b""
@@ -54,11 +53,7 @@ def _check_size(data: bytes, source: str) -> None:
         for part in archive.infolist():
             with archive.open(part) as opened:
                 n_empty = _count_empty_cells(opened)  # type: ignore[arg-type]
-            if n_empty > MAX_EMPTY_CELLS:
-                raise NudgeError(
-                    f"A sheet of {source} spans {n_empty:,} empty cells; the limit is "
-                    f"{MAX_EMPTY_CELLS:,}. Delete the stray cells far from the table."
-                )
+            grid.check_absent(n_empty, source, "Delete the stray cells far from the table.")
 
 
 def _as_text(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, bool]:

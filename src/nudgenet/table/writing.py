@@ -126,6 +126,14 @@ def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) 
         )
 
 
+def _write_text(frames: Iterable[pl.DataFrame], file: Any, suffix: str) -> None:
+    if suffix in (".jsonl", ".ndjson"):
+        for frame in frames:
+            frame.write_ndjson(file)
+    else:
+        _write_delimited(frames, file, "\t" if suffix == ".tsv" else ",")
+
+
 def _write_parquet(frames: Iterable[pl.DataFrame], draft: Path) -> None:
     """Polars cannot append to Parquet, but it can stream several files into one."""
     with tempfile.TemporaryDirectory(prefix=".", dir=draft.parent) as folder:
@@ -213,11 +221,7 @@ def write_frames(frames: Iterable[pl.DataFrame], path: Path) -> None:
             _write_workbook(frames, draft)
         elif suffix in (".csv", ".tsv", ".txt", "", ".jsonl", ".ndjson"):
             with gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb") as file:
-                if suffix in (".jsonl", ".ndjson"):
-                    for frame in frames:
-                        frame.write_ndjson(file)
-                else:
-                    _write_delimited(frames, file, "\t" if suffix == ".tsv" else ",")
+                _write_text(frames, file, suffix)
         else:
             raise NudgeError(
                 f"Cannot write {path}: end its name in .csv, .tsv, .xlsx, .parquet or .jsonl."
