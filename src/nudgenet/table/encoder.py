@@ -108,8 +108,8 @@ class Encoder(Struct, frozen=True, dict=True):
         if not self.scales:
             return self
         pairs = zip(self.columns, cells, strict=True)
-        parts = [column.encode(own).series for column, own in pairs if column.scales]
-        series = np.concatenate(parts)
+        parts = [column.encode(own) for column, own in pairs if column.scales]
+        series = np.array([values for part in parts for values in part.series])
         numbers = self.scaler.apply(series)[0][:, : len(series)]
         return Encoder(self.columns, Filler.fit(numbers, ~np.isfinite(series).T))
 

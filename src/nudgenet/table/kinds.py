@@ -19,7 +19,8 @@ CONSTANT = "it is constant"
 _TEXT_SAMPLE = 500
 _THINGS = (
     "user|customer|client|member|account|patient|student|employee|person|player|team|item|"
-    "product|movie|film|book|song|store|shop|seller|vendor|region|district|county|department"
+    "product|movie|film|book|song|store|shop|seller|vendor|region|district|county|department|"
+    "subject|participant|school|site|station|hospital|firm|company"
 )
 # Whole numbers do not show whether they measure or label, so the column's name must say.
 _NAMES_A_CODE = re.compile(
@@ -120,7 +121,7 @@ def fit_encoder(
 
 def survey(table: Table) -> pl.DataFrame:
     """A row per column: how training would read it."""
-    rows = []
+    rows: list[tuple[str, str, int | None, str]] = []
     for name in table.names:
         encoder, cells, left_out = fit_encoder(table, [name], {}, slice(None))
         if left_out:

@@ -27,7 +27,7 @@ def _among_numbers(column: NumberColumn | DateColumn, cells: np.ndarray) -> Iter
     if low <= values[values.argmin()] and values[values.argmax()] <= high:
         return
     yield from _new_gaps(column, cells)
-    if n_far := np.count_nonzero((values < low) | (values > high)):
+    if n_far := int(np.count_nonzero((values < low) | (values > high))):
         yield f"{count_of(n_far, 'value')} in {column.name!r} far outside {column.extent}"
 
 

@@ -149,7 +149,7 @@ def prepare(table: Table, settings: Settings) -> Material:
     actual = np.column_stack([values for _, values in fitted])
     taught = np.flatnonzero(~np.isnan(actual).all(axis=1))
     n_rows, rng = len(taught), np.random.default_rng(settings.seed)
-    if n_unknown := np.count_nonzero(weights) - n_rows:
+    if n_unknown := int(np.count_nonzero(weights)) - n_rows:
         either = " or ".join(map(repr, settings.target))
         warn(f"Left out {count_of(n_unknown, 'row')} with no usable value for {either}.")
     rows = slice(None) if n_rows == table.n_rows else taught
