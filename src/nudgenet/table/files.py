@@ -190,4 +190,5 @@ def read_path(path: Path, options: ReadOptions) -> Contents:
         separators.add(separator)
     with reading(path):
         joined = pl.concat(frames, how="vertical_relaxed")
-    return Contents(joined, max(separators, key=lambda each: (each not in (None, ","), bool(each))))
+    # Commas imply decimal points, which must not be assumed of any other file's rows.
+    return Contents(joined, min(separators - {None}, key=lambda each: each == ",", default=None))
