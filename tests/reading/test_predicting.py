@@ -91,6 +91,14 @@ def test_columns_are_matched_by_name(base_table, save):
         model.predict(base_table.rename({"a": "A", "y": "a "}))
 
 
+def test_long_identifiers_match_between_a_frame_and_a_file(save):
+    ids = np.arange(200) % 4
+    table = pl.DataFrame({"user_id": ids + 2**60, "x": np.sin(np.arange(200))})
+    table = table.with_columns(y=pl.col("x") + ids)
+    model = nudgenet.train(table, target="y", **QUICK)
+    assert model.predict(save(table.write_csv())).equals(model.predict(table))
+
+
 def test_an_underscore_may_become_a_space(base_table):
     assert open_table(base_table.rename({"a": "Floor Area"})).find("floor_area") == "Floor Area"
 

@@ -4,6 +4,7 @@
 those that make sense in only one way show which way the column is written.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -95,6 +96,13 @@ def read_if_evident(text: Words | pl.Series, notation: Notation, unit: str) -> n
     return readings[:1] if first == second or (first == first and second != second) else None
 
 
+@functools.lru_cache(256)
+def read_markers(missing: tuple[str, ...], notation: Notation) -> list[Any]:
+    """In both conventions: users type a marker as their file has it, or as Python does."""
+    readings = np.concatenate([notation.read([marker], "")[0][0] for marker in missing])
+    return list(np.unique(readings[~np.isnan(readings)]))
+
+
 def _votes(readings: np.ndarray) -> tuple[int, int]:
     """How many values can be read only in the first way, and how many only in the second."""
     not_first, not_second = np.isnan(readings).T
@@ -169,7 +177,8 @@ class Parsed:
 
     def per_value(self, convention: Any) -> np.ndarray:
         """A value that can only be read in the other way is read in that way."""
-        chosen, other = self._readings.T[:: -1 if convention == self.notation.conventions[1] else 1]
+        place = int(convention == self.notation.conventions[1])
+        chosen, other = self._readings[:, place], self._readings[:, 1 - place]
         return np.where(np.isnan(chosen), other, chosen)
 
     def cells(self, convention: Any) -> np.ndarray:

@@ -25,6 +25,7 @@ from nudgenet.table.parsing import (
     Parsed,
     likely_notation,
     read_if_evident,
+    read_markers,
     sample_of,
 )
 from nudgenet.table.sources import Table, open_table
@@ -83,10 +84,10 @@ def _without_markers(cells: np.ndarray, spelling: Spelling) -> np.ndarray:
     if not spelling.missing:
         return cells
     notation = DATES if is_dates(cells) else NUMBERS
-    # Users type a marker as their file has it, or as Python does.
-    declared = Parsed(Words.of(spelling.missing), notation)
-    is_marker = np.isin(cells, declared.per_value(getattr(spelling, notation.option)))
-    return np.where(is_marker, notation.gap, cells) if is_marker.any() else cells
+    for marker in read_markers(spelling.missing, notation):
+        if (is_marker := cells == marker).any():
+            cells = np.where(is_marker, notation.gap, cells)
+    return cells
 
 
 def _from_array(table: Table, name: str, cells: np.ndarray, spelling: Spelling) -> np.ndarray:
@@ -130,7 +131,9 @@ def _as_labels(table: Table, name: str, words: Words, spelling: Spelling) -> Wor
     read = _without_markers(parsed.per_value(_convention(table, name, parsed, spelling)), spelling)
     labels = as_words(read)
     per_value = labels.spread(labels.values, None, object)
-    per_value[parsed.is_stray] = np.array(words.values, object)[parsed.is_stray]
+    # A float would round a long identifier, so that too stays as typed.
+    as_typed = parsed.is_stray | (np.abs(read) >= 2**53 if read.dtype.kind == "f" else False)
+    per_value[as_typed] = np.array(words.values, object)[as_typed]
     return words.renamed(per_value.tolist())
 
 
