@@ -10,6 +10,7 @@ from nudgenet.engine.compiling import kernel
 from nudgenet.engine.vectors import at
 
 SOFT_LIMIT = 3.0
+_BLOCK = 256
 
 _SCALE = np.dtype(
     [
@@ -42,31 +43,44 @@ def _encode(
     scales: np.ndarray,
     knots: np.ndarray,
     series: np.ndarray,
+    spare_values: np.ndarray,
+    spare_places: np.ndarray,
     numbers_out: np.ndarray,
     positions_out: np.ndarray,
 ) -> None:
     n_rows, n_numbers, n_curves = series.shape[1], numbers_out.shape[1], positions_out.shape[1]
-    for start in range(0, n_rows, 256):  # Blocks of rows keep the outputs in cache.
+    for start in range(0, n_rows, _BLOCK):  # Blocks of rows keep the outputs in cache.
+        count = _BLOCK if start + _BLOCK < n_rows else n_rows - start
         for index in range(len(scales)):
-            scale, values = scales[index], at(series, index * n_rows)
-            own, n_knots = at(knots, scale.first_knot), scale.n_knots
-            for row in range(start, start + 256 if start + 256 < n_rows else n_rows):
-                numbers, is_gap = at(numbers_out, row * n_numbers), not math.isfinite(values[row])
-                value = scale.center if is_gap else values[row]
-                z = (value - scale.center) / scale.spread
+            scale, raw = scales[index], at(series, index * n_rows + start)
+            center, spread, flag, curve = scale.center, scale.spread, scale.flag, scale.curve
+            values, below = at(spare_values, 0), at(spare_places, 0)
+            for row in range(count):
+                numbers, is_gap = (
+                    at(numbers_out, (start + row) * n_numbers),
+                    not math.isfinite(raw[row]),
+                )
+                values[row], below[row] = center if is_gap else raw[row], 0
+                z = (values[row] - center) / spread
                 z = 1e9 if z > 1e9 else -1e9 if z < -1e9 else z
                 numbers[index] = z / math.sqrt(1 + z * z / SOFT_LIMIT**2)
-                if scale.flag >= 0:
-                    numbers[scale.flag] = is_gap
-                if scale.curve >= 0:
-                    below, size = 0, n_knots - 1
-                    while size > 1:
-                        half = size >> 1
-                        below += half * (own[below + half] <= value)
-                        size -= half
-                    part = (value - own[below]) / (own[below + 1] - own[below])
-                    part = 1.0 if part > 1 else part if part > 0 else 0.0
-                    at(positions_out, row * n_curves)[scale.curve] = (below + part) / (n_knots - 1)
+                if flag >= 0:
+                    numbers[flag] = is_gap
+            if curve < 0:
+                continue
+            # The rows' binary searches take each step together, so that none waits for memory.
+            own, n_steps = at(knots, scale.first_knot), scale.n_knots - 1
+            size = n_steps
+            while size > 1:
+                half = size >> 1
+                for row in range(count):
+                    below[row] += half * (own[below[row] + half] <= values[row])
+                size -= half
+            for row in range(count):
+                low, high = own[below[row]], own[below[row] + 1]
+                part = (values[row] - low) / (high - low)
+                part = 1.0 if part > 1 else part if part > 0 else 0.0
+                at(positions_out, (start + row) * n_curves)[curve] = (below[row] + part) / n_steps
 
 
 class Scaler:
@@ -94,5 +108,6 @@ class Scaler:
         """float64 (n_series, n_rows) in C order, to float32 numbers and positions by row."""
         numbers = np.empty((series.shape[1], self.n_numbers), np.float32)
         positions = np.empty((series.shape[1], self.n_curves), np.float32)
-        _encode(self._records, self._knots, series, numbers, positions)
+        spare = np.empty(_BLOCK), np.empty(_BLOCK, np.int64)
+        _encode(self._records, self._knots, series, *spare, numbers, positions)
         return numbers, positions
