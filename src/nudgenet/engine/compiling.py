@@ -39,7 +39,7 @@ def _cache_folder() -> str:
 @cache
 def _announce_compiling() -> None:
     logging.getLogger("nudgenet").info(
-        "Compiling the engine for this processor. This happens once, and takes about 15 seconds."
+        "Compiling the engine for this processor. This happens once, and takes 10 to 20 seconds."
     )
 
 
@@ -74,7 +74,11 @@ class _Cache(caching.FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(Exception):
-            super().save_overload(sig, data)
+            try:
+                super().save_overload(sig, data)
+            except Exception:
+                self.flush()  # Saving reads the index first, so a damaged one must go.
+                super().save_overload(sig, data)
 
 
 def kernel(function: Function) -> Function:
