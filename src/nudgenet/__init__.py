@@ -27,6 +27,7 @@ _HOMES = {
     "hidden_units": "insight.hidden_units",
     "importance": "insight.importance",
     "report": "insight.report",
+    "row_report": "insight.report",
     "trace": "insight.trace",
     "tune": "training.tuning",
     "load": "model.file",

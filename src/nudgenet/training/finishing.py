@@ -3,16 +3,14 @@
 import numpy as np
 from msgspec.structs import replace
 
-from nudgenet.engine.losses import Head, row_losses
-from nudgenet.model.metrics import guesses, score
+from nudgenet.model.metrics import validate
 from nudgenet.model.model import Model
-from nudgenet.model.summary import Summary, Validation
-from nudgenet.model.targets import ClassTarget, NumberTarget, Target, output_slices
+from nudgenet.model.summary import Summary
+from nudgenet.model.targets import ClassTarget, NumberTarget, output_slices
 from nudgenet.training.ensemble import Ensemble
 from nudgenet.training.material import Material
 
 _N_RATIOS = 1001
-_CLEARLY = 2.0  # Standard errors.
 
 
 def _sharpened(probabilities: np.ndarray, power: float) -> np.ndarray:
@@ -45,28 +43,6 @@ def _with_error_ratios(
     return replace(target, error_ratios=tuple(quantiles.tolist()), n_calibration_rows=len(ratios))
 
 
-def _validate(
-    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
-) -> Validation:
-    guessed = guesses(target, len(actual))
-    if isinstance(target, ClassTarget):
-        head = Head("softmax", 0, len(target.classes))
-    else:
-        # Skewed squared errors are too noisy to show even a large gain clearly.
-        head = Head("mae", 0)
-    guess_losses, own_losses = (
-        row_losses([head], each.reshape(len(actual), -1), actual[:, None], weights[:, None])
-        for each in (guessed, predicted)
-    )
-    gains = guess_losses - own_losses
-    return Validation(
-        len(actual),
-        score(target, predicted, actual, weights),
-        score(target, guessed, actual, weights),
-        bool(gains.mean() > _CLEARLY * gains.std() / len(gains) ** 0.5),
-    )
-
-
 def finish(material: Material, ensemble: Ensemble) -> Model:
     """Calibration is folded into the members' last layers, so prediction needs no step for it."""
     targets, validation = list(material.targets), {}
@@ -86,6 +62,12 @@ def finish(material: Material, ensemble: Ensemble) -> Model:
                 net.layers[-1].bias[own] *= power
         elif isinstance(target, NumberTarget):
             targets[index] = _with_error_ratios(target, outputs, actual, weights)
-        validation[target.name] = _validate(target, predicted, actual, weights)
-    summary = Summary(material.n_rows, material.left_out, validation, tuple(ensemble.history))
+        validation[target.name] = validate(target, predicted, actual, weights)
+    summary = Summary(
+        material.n_rows,
+        material.left_out,
+        validation,
+        tuple(ensemble.history),
+        by_time=material.times is not None,
+    )
     return Model(material.encoder, targets, ensemble.nets, ensemble.shares, summary)
