@@ -132,10 +132,12 @@ class DateColumn(_Column, frozen=True, tag="date"):
     def series_names(self) -> list[str]:
         return [self.name, *(f"{self.name}: {part}" for part in _series_of(self.cycles))]
 
-    def encode(self, cells: Cells) -> Encoded:
-        days = days_of(cells)
+    def series_of(self, days: np.ndarray) -> list[ArrayLike]:
         trend = days.clip(self.quantiles[0], self.quantiles[-1])
-        return Encoded([trend, *(series(days) for series in _series_of(self.cycles).values())])
+        return [trend, *(series(days) for series in _series_of(self.cycles).values())]
+
+    def encode(self, cells: Cells) -> Encoded:
+        return Encoded(self.series_of(days_of(cells)))
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         return _dates(rng.choice(self.quantiles[1:-1], n_rows))

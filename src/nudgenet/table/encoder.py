@@ -85,7 +85,7 @@ class Encoder(Struct, frozen=True, dict=True):
         return np.array([place.codes.start for place in self.places for _ in place.slots], np.int32)
 
     @cached_property
-    def _fills(self) -> np.ndarray:
+    def fills(self) -> np.ndarray:
         """For each series, whether its gaps are too rare for the networks to have learned them."""
         return np.array([each.gap_share < RARE_GAPS for each in self.columns for _ in each.scales])
 
@@ -115,12 +115,12 @@ class Encoder(Struct, frozen=True, dict=True):
 
     def _fill(self, filler: Filler, series: np.ndarray, inputs_out: Inputs) -> None:
         gaps = ~np.isfinite(series)
-        rows = np.flatnonzero(gaps[self._fills].any(axis=0))
+        rows = np.flatnonzero(gaps[self.fills].any(axis=0))
         if not rows.size:
             return
         own, gaps = (rows, slice(len(series))), np.ascontiguousarray(gaps.T[rows])
         guessed = unscaled(self.scales, filler.guess(inputs_out.numbers[own], gaps))
-        filled = np.where(gaps & self._fills, guessed, series.T[rows])
+        filled = np.where(gaps & self.fills, guessed, series.T[rows])
         numbers, inputs_out.positions[rows] = self.scaler.apply(np.ascontiguousarray(filled.T))
         inputs_out.numbers[own] = numbers[:, : len(series)]  # The flags still tell of the gaps.
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 _MAX_DIRECTIONS = 32
 _RIDGE = 0.01  # Keeps near copies of a column from amplifying each other's noise.
-_SOLVER_STEPS = 8  # Exact for as many gaps in a row, and close for more.
+SOLVER_STEPS = 8  # Exact for as many gaps in a row, and close for more.
 
 
 def _main_directions(standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,12 +59,12 @@ class Filler(Struct, frozen=True, dict=True):
         return cls(*(tuple(map(tuple, each.tolist())) for each in (summaries, directions.round(6))))
 
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, ...]:
+    def arrays(self) -> tuple[np.ndarray, ...]:
         return *np.array(self.summaries).T, np.array(self.directions)
 
     def guess(self, numbers: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """The expected value of each gap, by conjugate gradients. Other cells mean nothing."""
-        mean, deviation, lowest, highest, directions = self._arrays
+        mean, deviation, lowest, highest, directions = self.arrays
 
         def pull(values: np.ndarray) -> np.ndarray:
             # A product per row, so that a row is rounded the same way in any batch.
@@ -72,7 +72,7 @@ class Filler(Struct, frozen=True, dict=True):
 
         guess, rows, n_gaps = np.zeros(numbers.shape), np.arange(len(numbers)), gaps.sum(axis=1)
         residual = heading = gaps * pull(~gaps * (numbers - mean) / deviation)
-        for step in range(1, min(n_gaps.max(), _SOLVER_STEPS) + 1):
+        for step in range(1, min(n_gaps.max(), SOLVER_STEPS) + 1):
             size, pushed = _row_dots(residual, residual), heading - gaps[rows] * pull(heading)
             stride = size / (_row_dots(heading, pushed) + 1e-30)
             guess[rows] += stride * heading

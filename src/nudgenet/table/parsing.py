@@ -99,7 +99,7 @@ def read_if_evident(text: Words | pl.Series, notation: Notation, unit: str) -> n
 @functools.lru_cache(256)
 def read_markers(missing: tuple[str, ...], notation: Notation) -> list[Any]:
     """In both conventions: users type a marker as their file has it, or as Python does."""
-    readings = np.concatenate([notation.read([marker], "")[0][0] for marker in missing])
+    readings = np.ravel([notation.read([marker], "")[0] for marker in missing])
     return list(np.unique(readings[~np.isnan(readings)]))
 
 

@@ -1,0 +1,66 @@
+"""A model as one ONNX file, which takes a table's own columns and answers as `predict` does."""
+
+import os
+
+from nudgenet.errors import NudgeError, require_extra
+from nudgenet.model.model import Model
+from nudgenet.table.columns import Column, TextColumn
+from nudgenet.table.sources import open_table
+from nudgenet.table.writing import replacing
+
+_MOST_WEIGHTS = 480_000_000  # One ONNX file holds 2 GB.
+_FEEDS = {
+    "number": "doubles, with NaN for a gap",
+    "category": 'strings, with "" for a gap',
+    "date": "doubles: seconds since 1970-01-01 UTC, with NaN for a gap",
+}
+
+
+def _what_to_feed(column: Column) -> str:
+    if not isinstance(column, TextColumn):
+        as_fraction = "; 90% is 0.9" * (column.kind == "number" and column.spelling.unit == "%")
+        return _FEEDS[column.kind] + as_fraction
+    terms = f'tags (split at "{column.separator}", trimmed)' if column.separator else r"words (\w+)"
+    return f'strings in 2-D: each row\'s {terms}, case-folded, padded with ""'
+
+
+def _feeds(model: Model, outputs: list[str]) -> dict[str, str]:
+    """ONNX allows no empty name, and no input with the name of an output."""
+    feeds, taken = {}, {"", *outputs, *(column.name for column in model.encoder.columns)}
+    for column in model.encoder.columns:
+        name, note = column.name, _what_to_feed(column)
+        if not name or name in outputs:
+            while name in taken:
+                name = f"input_{name}"
+            note = f"the column {column.name!r}, as {note}"
+        feeds[name] = note
+    return feeds
+
+
+def export(
+    model: Model, path: str | os.PathLike[str], *, interval: float | None = None
+) -> dict[str, str]:
+    """Write an ONNX file with an input for each column, and the outputs of `predict`.
+
+    Returns each input's name, and what to feed it.
+    """
+    require_extra("onnx", "onnx")
+    from nudgenet.onnx_export.graph import Graph
+    from nudgenet.onnx_export.networks import answers
+    from nudgenet.onnx_export.preparation import prepared
+
+    if not isinstance(model, Model):
+        raise NudgeError(
+            f"export takes a Model, not a {type(model).__name__}: what train or load returns, "
+            "or an estimator's model_."
+        )
+    if sum(net.n_weights for net in model.members) > _MOST_WEIGHTS:
+        raise NudgeError("The model is too large for ONNX's 2 GB. Train fewer or smaller members.")
+    no_rows = open_table({column.name: [] for column in model.encoder.columns})
+    outputs = list(model.predict_columns(no_rows, interval))
+    feeds = _feeds(model, outputs)
+    graph = Graph([*feeds, *outputs])
+    whole = graph.finish(answers(model, prepared(graph, model.encoder, feeds), interval))
+    with replacing(path) as draft:
+        draft.write_bytes(whole.SerializeToString())
+    return feeds

@@ -1,0 +1,84 @@
+"""The forward pass inside the graph, and the answers that it gives."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from nudgenet.engine.layout import Inputs
+from nudgenet.engine.losses import head_records
+from nudgenet.engine.net import Net
+from nudgenet.model.model import Model
+from nudgenet.model.targets import ClassTarget, Target, output_slices
+
+_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "identity": lambda sums: sums,
+    "relu": lambda sums: sums.apply("Relu"),
+    "sigmoid": lambda sums: sums.apply("Sigmoid"),
+    "tanh": np.tanh,
+    "silu": lambda sums: sums * sums.apply("Sigmoid"),
+}
+_LINKS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("mse", "mae", "huber"), _ACTIVATIONS["identity"]),
+    **dict.fromkeys(("poisson", "spread"), np.exp),
+    "logistic": _ACTIVATIONS["sigmoid"],
+    "softmax": lambda sums: sums.apply("Softmax"),
+}
+
+
+def _first_layer_terms(net: Net, inputs: Any) -> Iterator[Any]:
+    shape, table = net.shape, net.layers[0].weights
+    by_code, by_curve, by_number = np.split(table, [shape.n_codes, shape.curve_starts[-1]])
+    if inputs.numbers:
+        yield inputs.numbers @ by_number
+    if shape.curves:
+        # Each row of a curve's table has a share that falls from 1 to 0 over the distance of a row.
+        rows = [
+            (index, curve.stretch, row - curve.shift)
+            for index, curve in enumerate(shape.curves)
+            for row in range(curve.n_rows)
+        ]
+        owners, stretches, peaks = zip(*rows, strict=True)
+        yield (1 - abs(inputs.positions[:, owners] * stretches - peaks)).apply("Relu") @ by_curve
+    if inputs.codes:
+        with_none = np.pad(by_code, [(0, 1), (0, 0)])  # The code -1 finds the last row.
+        yield inputs.codes.graph.tensor(with_none)[inputs.codes].sum(axis=1)
+
+
+def _predictions(net: Net, inputs: Inputs) -> Any:
+    heads, (first, *others) = net.shape.heads, net.layers
+    sums = sum(_first_layer_terms(net, inputs), first.bias)
+    for activation, layer in zip(net.shape.activations, others, strict=False):
+        sums = _ACTIVATIONS[activation](sums) @ layer.weights + layer.bias
+    outputs = _ACTIVATIONS[net.shape.activations[-1]](sums)
+    firsts = head_records(heads)["first"]
+    return np.hstack(
+        [
+            _LINKS[head.loss](outputs[:, first : first + head.width])
+            for head, first in zip(heads, firsts, strict=True)
+        ]
+    )
+
+
+def _class_columns(target: ClassTarget, outputs: Any) -> list[Any]:
+    graph, probabilities = outputs.graph, target.predicted(outputs)
+    likeliest = graph.node("ArgMax", [probabilities], np.int64, axis=1, keepdims=0)
+    by_class = (probabilities[:, index] for index in range(len(target.classes)))
+    return [graph.tensor(target.classes)[likeliest], *by_class]
+
+
+def _columns(target: Target, outputs: Any, width: int, interval: float | None) -> dict[str, Any]:
+    if not isinstance(target, ClassTarget):
+        return target.columns(outputs, interval)
+    names = target.columns(np.ones((0, width)), interval)
+    return dict(zip(names, _class_columns(target, outputs), strict=True))
+
+
+def answers(model: Model, inputs: Inputs, interval: float | None) -> dict[str, Any]:
+    """The columns of `predict`, by name."""
+    members = zip(model.members, model.shares, strict=True)
+    together: Any = sum(share * _predictions(net, inputs) for net, share in members)
+    columns: dict[str, Any] = {}
+    for target, own in zip(model.targets, output_slices(model.targets), strict=True):
+        columns |= _columns(target, together[:, own], own.stop - own.start, interval)
+    return columns

@@ -1,0 +1,127 @@
+"""The encoder's work, inside the graph: from a table's columns to what the first layer takes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nudgenet.engine.layout import Inputs
+from nudgenet.engine.scaling import SOFT_LIMIT, Scale
+from nudgenet.onnx_export.graph import Graph, Tensor
+from nudgenet.settings import ReadOptions
+from nudgenet.table.columns import GAP, OTHER, CategoryColumn, DateColumn, TextColumn, days_of
+from nudgenet.table.encoder import Encoder
+from nudgenet.table.filling import SOLVER_STEPS, Filler
+from nudgenet.table.markers import GAPS, TRUTHS
+from nudgenet.table.parsing import NOTATIONS, read_markers
+from nudgenet.table.reading import Spelling, read_as
+from nudgenet.table.scales import unscaled
+from nudgenet.table.sources import open_table
+
+
+def _without_markers(values: Any, spelling: Spelling) -> Any:
+    for marker in read_markers(spelling.missing, NOTATIONS[spelling.form]):
+        number = days_of(marker) if spelling.form == "dates" else marker
+        values = np.where(values == number, np.nan, values)
+    return values
+
+
+def _category_codes(column: CategoryColumn, values: Tensor, first: int) -> Any:
+    """A graph can only match whole strings, so it is told how the likely spellings are read."""
+    texts = [*column.values, *column.spelling.missing, *sorted(GAPS), *TRUTHS, "NaN", "NaT"]
+    texts += [text.lstrip("0") + end for text in texts if text.isdigit() for end in ("", ".0")]
+    cased = (case(text) for text in texts for case in (str, str.lower, str.upper, str.title))
+    spellings = list(dict.fromkeys(cased))
+    table = open_table({"text": spellings}, ReadOptions(decimal=".", day_first=False))
+    codes: Any = column.encode(read_as(table, "text", "words", column.spelling)).codes
+    # Counted from the gap's row, so that a sum over no strings at all is a gap.
+    rows = {text: row - GAP for text, (row,) in zip(spellings, codes.tolist(), strict=True)}
+    return values.trimmed().looked_up(rows, OTHER - GAP).sum(1, keepdims=True) + (first + GAP)
+
+
+def _term_codes(column: TextColumn, terms: Tensor, first: int) -> Any:
+    """Each known term once, and the rarest if a cell has more than there are slots."""
+    rows = terms.looked_up({term: first + row for row, term in enumerate(column.terms)}, -1)
+    rows = rows.apply("Pad", np.int64([0, 0, 0, column.n_slots]), np.int64(-1))
+    codes = []
+    for _ in range(column.n_slots):
+        codes.append(rows.apply("ReduceMax", np.int64([1])))
+        rows = np.where(rows == codes[-1], -1, rows)
+    return np.hstack(codes)
+
+
+def _numbers(scales: Sequence[Scale], values: Any) -> Any:
+    z = (values - [scale.center for scale in scales]) / [scale.spread for scale in scales]
+    z = z.clip(-1e9, 1e9)
+    return z / np.sqrt(1 + z * z / SOFT_LIMIT**2)
+
+
+def _positions(scales: Sequence[Scale], values: Any) -> Any:
+    """A binary search of each series' knots. They are padded, so that all take the same steps."""
+    n_steps = np.array([len(scale.knots) - 1 for scale in scales])
+    n_halvings = int(n_steps.max() - 1).bit_length()
+    lows, highs = np.full((2, len(scales), 2**n_halvings), np.inf)
+    for low, high, scale, count in zip(lows, highs, scales, n_steps, strict=True):
+        low[:count], high[:count] = scale.knots[:-1], scale.knots[1:]
+    firsts = np.arange(len(scales)) * 2**n_halvings
+    lows, highs, below = map(values.graph.tensor, (lows.ravel(), highs.ravel(), firsts))
+    for halving in reversed(range(n_halvings)):
+        above = below + 2**halving
+        below = np.where(values >= lows[above], above, below)
+    low = lows[below]
+    part = ((values - low) / (highs[below] - low)).clip(0, 1)
+    return ((below - firsts).astype(np.float64) + part) / n_steps
+
+
+def _guess(filler: Filler, numbers: Any, is_gap: Any) -> Any:
+    """`Filler.guess`, in a fixed number of steps. A row that is solved stands still."""
+    mean, deviation, lowest, highest, directions = filler.arrays
+    there, back = map(numbers.graph.tensor, (directions, directions.T))
+    gaps, guess = is_gap.astype(np.float64), 0
+    n_gaps = gaps.sum(1, keepdims=True)
+    residual = gaps * ((1 - gaps) * (numbers - mean) / deviation @ there @ back)
+    heading, size = 0, 1
+    for step in range(min(len(mean), SOLVER_STEPS)):
+        before, size = size, (residual * residual).sum(1, keepdims=True)
+        heading = residual + size / (before + 1e-30) * heading
+        pushed = heading - gaps * (heading @ there @ back)
+        stride = size / ((heading * pushed).sum(1, keepdims=True) + 1e-30)
+        stride = np.where(n_gaps > step, stride, 0)
+        guess, residual = guess + stride * heading, residual - stride * pushed
+    return (mean + deviation * guess).clip(lowest, highest)
+
+
+def _scaled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
+    scales, is_gap = encoder.scales, ~(abs(series) < np.inf)
+    values = np.where(is_gap, [scale.center for scale in scales], series)
+    if encoder.filler and encoder.fills.any():
+        guessed = unscaled(scales, _guess(encoder.filler, _numbers(scales, values), is_gap))
+        values = np.where(is_gap & encoder.fills, guessed, values)
+    numbers, positions = _numbers(scales, values), None
+    if flagged := [index for index, scale in enumerate(scales) if scale.flags_gaps]:
+        numbers = np.hstack([numbers, is_gap.astype(np.float64)[:, flagged]])
+    if curved := [index for index, scale in enumerate(scales) if scale.has_curve]:
+        positions = _positions([scales[index] for index in curved], values[:, curved])
+    return numbers.astype(np.float32), positions and positions.astype(np.float32)
+
+
+def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Inputs:
+    """Add an input for each column, by its name and note in `feeds`. An empty part is None."""
+    series, codes = [], []
+    for column, place, (name, note) in zip(
+        encoder.columns, encoder.places, feeds.items(), strict=True
+    ):
+        if isinstance(column, TextColumn):
+            terms = graph.input(name, object, ["rows", None], note)
+            codes += [_term_codes(column, terms, place.codes.start)] if column.n_slots else []
+        elif isinstance(column, CategoryColumn):
+            values = graph.input(name, object, ["rows"], note)
+            codes.append(_category_codes(column, values, place.codes.start))
+        elif isinstance(column, DateColumn):
+            days = graph.input(name, np.float64, ["rows"], note)[:, None] / 86_400
+            series += column.series_of(_without_markers(days, column.spelling))
+        else:
+            values = graph.input(name, np.float64, ["rows"], note)[:, None]
+            series.append(_without_markers(values, column.spelling))
+    numbers, positions = _scaled(encoder, np.hstack(series)) if series else (None, None)
+    return Inputs(numbers, positions, np.hstack(codes) if codes else None)
