@@ -60,7 +60,7 @@ def measure(path: Path) -> tuple[int, float, float, float, float]:
     def fit_and_encode() -> None:
         table = open_table(path)
         encoder, cells, _ = fit_encoder(table, names, {}, slice(None))
-        encoder.encode_cells(cells, table.n_rows)
+        encoder.encode_cells(cells, table.n_rows, threads=None)
 
     return (
         extra_memory(encode),

@@ -49,23 +49,23 @@ def _encode(
     positions_out: np.ndarray,
 ) -> None:
     n_rows, n_numbers, n_curves = series.shape[1], numbers_out.shape[1], positions_out.shape[1]
+    values, scaled, below = at(spare_values, 0), at(spare_values, _BLOCK), at(spare_places, 0)
     for start in range(0, n_rows, _BLOCK):  # Blocks of rows keep the outputs in cache.
         count = _BLOCK if start + _BLOCK < n_rows else n_rows - start
+        numbers, positions = at(numbers_out, start * n_numbers), at(positions_out, start * n_curves)
         for index in range(len(scales)):
             scale, raw = scales[index], at(series, index * n_rows + start)
             center, spread, flag, curve = scale.center, scale.spread, scale.flag, scale.curve
-            values, below = at(spare_values, 0), at(spare_places, 0)
+            for row in range(count):  # On adjacent values alone, so that it is vectorised.
+                value = raw[row] if abs(raw[row]) < math.inf else center
+                z = (value - center) / spread
+                z = 1e9 if z > 1e9 else z
+                z = -1e9 if z < -1e9 else z
+                values[row], scaled[row] = value, z / math.sqrt(1 + z * z * (1 / SOFT_LIMIT**2))
             for row in range(count):
-                numbers, is_gap = (
-                    at(numbers_out, (start + row) * n_numbers),
-                    not math.isfinite(raw[row]),
-                )
-                values[row], below[row] = center if is_gap else raw[row], 0
-                z = (values[row] - center) / spread
-                z = 1e9 if z > 1e9 else -1e9 if z < -1e9 else z
-                numbers[index] = z / math.sqrt(1 + z * z / SOFT_LIMIT**2)
-                if flag >= 0:
-                    numbers[flag] = is_gap
+                numbers[row * n_numbers + index], below[row] = scaled[row], 0
+            for row in range(count if flag >= 0 else 0):
+                numbers[row * n_numbers + flag] = not abs(raw[row]) < math.inf
             if curve < 0:
                 continue
             # The rows' binary searches take each step together, so that none waits for memory.
@@ -79,8 +79,9 @@ def _encode(
             for row in range(count):
                 low, high = own[below[row]], own[below[row] + 1]
                 part = (values[row] - low) / (high - low)
-                part = 1.0 if part > 1 else part if part > 0 else 0.0
-                at(positions_out, (start + row) * n_curves)[curve] = (below[row] + part) / n_steps
+                part = part if part > 0 else 0.0
+                part = part if part < 1 else 1.0
+                positions[row * n_curves + curve] = (below[row] + part) * (1 / n_steps)
 
 
 class Scaler:
@@ -104,10 +105,17 @@ class Scaler:
             knots += scale.knots
         self._records, self._knots = np.array(records, _SCALE), np.array(knots, np.float64)
 
-    def apply(self, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def empty(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Room for the numbers and the positions."""
+        numbers = np.empty((n_rows, self.n_numbers), np.float32)
+        return numbers, np.empty((n_rows, self.n_curves), np.float32)
+
+    def write(self, series: np.ndarray, numbers_out: np.ndarray, positions_out: np.ndarray) -> None:
         """float64 (n_series, n_rows) in C order, to float32 numbers and positions by row."""
-        numbers = np.empty((series.shape[1], self.n_numbers), np.float32)
-        positions = np.empty((series.shape[1], self.n_curves), np.float32)
-        spare = np.empty(_BLOCK), np.empty(_BLOCK, np.int64)
-        _encode(self._records, self._knots, series, *spare, numbers, positions)
-        return numbers, positions
+        spare = np.empty(2 * _BLOCK), np.empty(_BLOCK, np.int64)
+        _encode(self._records, self._knots, series, *spare, numbers_out, positions_out)
+
+    def apply(self, series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        results = self.empty(series.shape[1])
+        self.write(series, *results)
+        return results

@@ -86,8 +86,6 @@ class Tensor(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> Any:
         name = ufunc.__name__
-        if name == "remainder":
-            return operands[0] - np.floor(operands[0] / operands[1]) * operands[1]
         if name == "cos":  # Some runtimes have no cosine of doubles.
             return np.sin(self + np.pi / 2)
         if name in _LOGIC:

@@ -1,7 +1,9 @@
 """The kinds of input column: what each remembers from training, and how it encodes new cells."""
 
+import math
 from collections import Counter
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +14,7 @@ from nudgenet.engine.scaling import Scale
 from nudgenet.errors import count_of
 from nudgenet.table.cells import Cells, Words, as_words, gaps_in, key_of
 from nudgenet.table.cycles import CYCLES, CycleName, Series, cycles_in
+from nudgenet.table.date_text import evident_days
 from nudgenet.table.matching import UNKNOWN, Matcher, in_use
 from nudgenet.table.reading import Spelling
 from nudgenet.table.scales import summarize
@@ -57,13 +60,22 @@ class _Column(Struct, frozen=True, dict=True, tag_field="kind"):
     def n_slots(self) -> int:
         return 0
 
-    def at_a_glance(self, value: object) -> Encoded | None:
-        """One Python value's encoding, if it needs no reading and holds no surprise."""
+    def at_a_glance(self, value: object) -> Sequence[Any] | None:
+        """One Python value's series or codes, if it needs no reading and holds no surprise."""
         return None
+
+    def _is_usual_gap(self, value: object) -> bool:
+        return self.gap_share > 0 and (value is None or (type(value) is float and value != value))
 
 
 def _gap_share(cells: Cells) -> float:
     return int(np.count_nonzero(gaps_in(cells))) / len(cells)
+
+
+def usual_range(quantiles: Sequence[float]) -> tuple[float, float]:
+    """A value outside it is a surprise."""
+    margin = (quantiles[-1] - quantiles[0]) / 2
+    return quantiles[0] - margin, quantiles[-1] + margin
 
 
 class NumberColumn(_Column, frozen=True, tag="number"):
@@ -80,10 +92,10 @@ class NumberColumn(_Column, frozen=True, tag="number"):
     def encode(self, cells: Cells) -> Encoded:
         return Encoded([np.asarray(cells, np.float64)])
 
-    def at_a_glance(self, value: Any) -> Encoded | None:
-        if type(value) not in (float, int) or self.spelling.missing:
-            return None
-        return Encoded([(value,)]) if self.quantiles[0] <= value <= self.quantiles[-1] else None
+    def at_a_glance(self, value: Any) -> Sequence[float] | None:
+        if type(value) in (float, int) and self.quantiles[0] <= value <= self.quantiles[-1]:
+            return None if self.spelling.missing else (value,)
+        return (math.nan,) if self._is_usual_gap(value) else None
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         return rng.choice(self.quantiles[1:-1], n_rows)
@@ -107,6 +119,7 @@ def _dates(days: np.ndarray) -> np.ndarray:
     return np.datetime64(0, "us") + (days * 86_400).astype("timedelta64[s]")
 
 
+@cache
 def _series_of(cycles: tuple[CycleName, ...]) -> dict[str, Series]:
     return {part: series for name in cycles for part, series in CYCLES[name].series.items()}
 
@@ -132,9 +145,15 @@ class DateColumn(_Column, frozen=True, tag="date"):
     def series_names(self) -> list[str]:
         return [self.name, *(f"{self.name}: {part}" for part in _series_of(self.cycles))]
 
-    def series_of(self, days: np.ndarray) -> list[ArrayLike]:
+    def series_of(self, days: Any) -> list[ArrayLike]:
         trend = days.clip(self.quantiles[0], self.quantiles[-1])
         return [trend, *(series(days) for series in _series_of(self.cycles).values())]
+
+    def at_a_glance(self, value: object) -> Sequence[Any] | None:
+        if type(value) is not str or self.spelling.missing:
+            return None
+        days, (low, high) = evident_days(value), usual_range(self.quantiles)
+        return self.series_of(np.float64(days)) if low <= days <= high else None
 
     def encode(self, cells: Cells) -> Encoded:
         return Encoded(self.series_of(days_of(cells)))
@@ -201,11 +220,12 @@ class CategoryColumn(_Column, frozen=True, tag="category"):
         rows = np.array([*map(self.row_of, words.values), GAP], np.int32)
         return Encoded([], rows[words.codes, None])
 
-    def at_a_glance(self, value: object) -> Encoded | None:
-        if type(value) not in ((str,) if self.spelling.form == "words" else (int, float)):
-            return None
-        index = self._matcher.exact.get(value if type(value) is str else key_of(value))
-        return None if index is None else Encoded([], np.array([[GAP + 1 + index]], np.int32))
+    def at_a_glance(self, value: object) -> Sequence[int] | None:
+        if type(value) in ((str,) if self.spelling.form == "words" else (int, float)):
+            index = self._matcher.exact.get(value.strip() if type(value) is str else key_of(value))
+            if index is not None:
+                return (GAP + 1 + index,)
+        return (GAP,) if self._is_usual_gap(value) else None
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         rows = rng.choice(len(self.counts), n_rows, p=np.divide(self.counts, sum(self.counts)))

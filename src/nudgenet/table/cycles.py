@@ -17,9 +17,14 @@ class Cycle(NamedTuple):
     series: dict[str, Series]
 
 
+def _within(days: np.ndarray, period: int) -> np.ndarray:
+    """`days % period`, several times faster."""
+    return days - period * np.floor(days / period)
+
+
 CYCLES: dict[CycleName, Cycle] = {
-    "time of day": Cycle(1, np.inf, {"hour": lambda days: days % 1 * 24}),
-    "weekday": Cycle(7, 27, {"weekday": lambda days: np.floor(days + 3) % 7}),  # Monday is 0.
+    "time of day": Cycle(1, np.inf, {"hour": lambda days: _within(days, 1) * 24}),
+    "weekday": Cycle(7, 27, {"weekday": lambda days: _within(np.floor(days + 3), 7)}),  # Monday: 0
     "season": Cycle(
         365,
         360,

@@ -3,6 +3,7 @@
 import calendar
 import functools
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -124,6 +125,12 @@ def _read_date(value: Any) -> tuple[int, int]:
         for day in _read_day(text[: clock.start()] + text[clock.end() :])
     )
     return month_first, day_first
+
+
+def evident_days(text: str) -> float:
+    """Days since 1970, or NaN unless the text has exactly one reading."""
+    readings = set(_read_date(text)) - {_NO_DATE}
+    return readings.pop() / _DAY if len(readings) == 1 else math.nan
 
 
 def read_dates(values: Sequence[Any], known_unit: str = "") -> tuple[np.ndarray, str]:

@@ -1,11 +1,13 @@
 """A table's input columns, together, as the arrays that the engine takes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import ArrayLike
 
 from nudgenet.engine.layout import Inputs
 from nudgenet.engine.scaling import Scale, Scaler
@@ -18,7 +20,7 @@ from nudgenet.table.scales import RARE_GAPS, unscaled
 from nudgenet.table.sources import ColumnsTable, Table
 from nudgenet.table.surprises import warn_of_surprises
 
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 17
 _MOST_NAMED = 30
 
 
@@ -28,15 +30,6 @@ def ignoring(names: list[str]) -> str:
     return f"ignore={names!r}, or {flags}"
 
 
-def _block_encoder(column: Column, cells: Cells) -> Callable[[slice], Encoded]:
-    """Words that recur are looked up once, not once in every block."""
-    if isinstance(cells, Words) and len(cells.values) * column.n_slots <= len(cells):
-        distinct = Words(np.append(np.arange(len(cells.values)), -1), cells.values)
-        codes = np.asarray(column.encode(distinct).codes)
-        return lambda rows: Encoded([], codes.take(cells.codes[rows], axis=0))
-    return lambda rows: column.encode(cells[rows])
-
-
 class Place(NamedTuple):
     """Which of the engine's numbers, positions, slots and category rows belong to one column."""
 
@@ -44,6 +37,24 @@ class Place(NamedTuple):
     positions: list[int]
     slots: range
     codes: range
+
+
+_BlockEncoder: TypeAlias = Callable[[slice], Encoded]
+
+
+def _block_encoder(column: Column, place: Place, cells: Cells) -> _BlockEncoder:
+    """Its codes are rows of the whole category table. Words that recur are looked up once."""
+
+    def encode(some: Cells) -> Encoded:
+        series, codes = column.encode(some)
+        return Encoded(series, codes if codes is None else codes + (codes >= 0) * first)
+
+    first = np.int32(place.codes.start)
+    if isinstance(cells, Words) and len(cells.values) * column.n_slots <= len(cells):
+        distinct = Words(np.append(np.arange(len(cells.values)), -1), cells.values)
+        known = np.asarray(encode(distinct).codes)
+        return lambda rows: Encoded([], known.take(cells.codes[rows], axis=0))
+    return lambda rows: encode(cells[rows])
 
 
 class Encoder(Struct, frozen=True, dict=True):
@@ -78,11 +89,6 @@ class Encoder(Struct, frozen=True, dict=True):
     @property
     def n_codes(self) -> int:
         return self.places[-1].codes.stop if self.places else 0
-
-    @cached_property
-    def _first_codes(self) -> np.ndarray:
-        """For each slot, where its column's rows start in the category table."""
-        return np.array([place.codes.start for place in self.places for _ in place.slots], np.int32)
 
     @cached_property
     def fills(self) -> np.ndarray:
@@ -124,46 +130,74 @@ class Encoder(Struct, frozen=True, dict=True):
         numbers, inputs_out.positions[rows] = self.scaler.apply(np.ascontiguousarray(filled.T))
         inputs_out.numbers[own] = numbers[:, : len(series)]  # The flags still tell of the gaps.
 
-    def _inputs(self, parts: list[Encoded], n_rows: int) -> Inputs:
-        listed = [values for part in parts for values in part.series]
-        series = np.array(listed, np.float64).reshape(len(listed), n_rows)
-        slots = [part.codes for part in parts if part.codes is not None]
-        codes = np.concatenate([np.empty((n_rows, 0), np.int32), *slots], axis=1)
-        codes += (codes >= 0) * self._first_codes
-        inputs = Inputs(*self.scaler.apply(series), codes)
-        if self.filler and not np.isfinite(series).all():
-            self._fill(self.filler, series, inputs)
-        return inputs
+    def _empty(self, n_rows: int) -> Inputs:
+        return Inputs(*self.scaler.empty(n_rows), np.empty((n_rows, self.n_slots), np.int32))
 
-    def encode_cells(self, cells: Sequence[Cells], n_rows: int) -> Inputs:
-        """It never warns."""
-        pairs = zip(self.columns, cells, strict=True)
-        return self._inputs([column.encode(own) for column, own in pairs], n_rows)
+    def _write_series(self, listed: Sequence[ArrayLike], inputs_out: Inputs) -> None:
+        series = np.array(listed, np.float64).reshape(len(listed), inputs_out.n_rows)
+        self.scaler.write(series, inputs_out.numbers, inputs_out.positions)
+        if self.filler and not np.isfinite(series).all():
+            self._fill(self.filler, series, inputs_out)
+
+    def _write(self, encoders: Sequence[_BlockEncoder], rows: slice, inputs_out: Inputs) -> None:
+        parts = [encode(rows) for encode in encoders]
+        for (_, codes), (_, _, slots, _) in zip(parts, self.places, strict=True):
+            if codes is not None:
+                inputs_out.codes[:, slots.start : slots.stop] = codes
+        self._write_series([values for part in parts for values in part.series], inputs_out)
+
+    def _blocks(self, n_rows: int) -> list[slice]:
+        step = max(_BLOCK_CELLS // (len(self.scales) + self.n_slots + 1), 1024)
+        return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows or 1, step)]
+
+    def encode_cells(self, cells: Sequence[Cells], n_rows: int, threads: int | None = 1) -> Inputs:
+        """It never warns. With `threads` None, a long table is shared among all the cores."""
+        inputs, blocks = self._empty(n_rows), self._blocks(n_rows)
+        encoders = list(map(_block_encoder, self.columns, self.places, cells))
+
+        def write(rows: slice) -> None:
+            self._write(encoders, rows, inputs.take(rows))  # A run of whole rows is a view.
+
+        if threads == 1 or len(blocks) == 1:
+            list(map(write, blocks))
+        else:
+            import joblib
+
+            # A pool that outlived the call would have no threads in a forked child.
+            with ThreadPoolExecutor(threads or joblib.cpu_count()) as executor:
+                list(executor.map(write, blocks))
+        return inputs
 
     def encode_blocks(self, cells: Sequence[Cells], n_rows: int) -> Iterator[tuple[slice, Inputs]]:
         """Some rows at a time, so that working memory does not grow with the table."""
-        step = max(_BLOCK_CELLS // (len(self.scales) + self.n_slots + 1), 1024)
-        if n_rows <= step:
-            yield slice(None), self.encode_cells(cells, n_rows)
-            return
-        encoders = list(map(_block_encoder, self.columns, cells))
-        for start in range(0, n_rows, step):
-            rows = slice(start, min(start + step, n_rows))
-            yield rows, self._inputs([encode(rows) for encode in encoders], rows.stop - start)
+        encoders = list(map(_block_encoder, self.columns, self.places, cells))
+        for rows in self._blocks(n_rows):
+            inputs = self._empty(rows.stop - rows.start)
+            self._write(encoders, rows, inputs)
+            yield rows, inputs
 
     def _encode_row(self, table: ColumnsTable) -> Inputs:
         """Arrays cost microseconds each, so only the values that need reading become cells."""
-        parts, columns, cells = [], [], []
-        for column in self.columns:
+        series: list[float] = []
+        codes: list[int] = []
+        columns, cells = [], []
+        for column, place in zip(self.columns, self.places, strict=True):
             values = table.columns.get(column.name)
-            part = column.at_a_glance(values[0]) if type(values) is list else None
-            if part is None:
+            encoded = column.at_a_glance(values[0]) if type(values) is list else None
+            if encoded is None:
                 columns.append(column)
                 cells.append(self._read(table, column))
-                part = column.encode(cells[-1])
-            parts.append(part)
+                own = column.encode(cells[-1])
+                encoded = np.ravel(own.series if own.codes is None else own.codes).tolist()
+            if column.scales:
+                series += encoded
+            else:
+                for code in encoded:
+                    codes.append(code if code < 0 else place.codes.start + code)
         warn_of_surprises(columns, cells)
-        return self._inputs(parts, 1)
+        inputs = Inputs(*self.scaler.empty(1), np.array([codes], np.int32))
+        self._write_series(series, inputs)
+        return inputs
 
     def _read_and_warn(self, table: Table) -> list[Cells]:
         cells = self.read(table)
@@ -172,7 +206,7 @@ class Encoder(Struct, frozen=True, dict=True):
 
     def encode(self, table: Table) -> Inputs:
         """It warns, once, of whatever training never saw."""
-        return self.encode_cells(self._read_and_warn(table), table.n_rows)
+        return self.encode_cells(self._read_and_warn(table), table.n_rows, threads=None)
 
     def encode_table(self, table: Table) -> Iterable[tuple[slice, Inputs]]:
         """`encode`, in blocks."""

@@ -52,6 +52,8 @@ def as_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
             raise NudgeError(
                 f"Cannot read {source} in the encoding {encoding!r}: {error}"
             ) from None
+    if data.isascii():
+        return data
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     # Its own ranking looks for prose, and garbles a UTF-8 file of numbers and symbols.
     match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)

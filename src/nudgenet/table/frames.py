@@ -32,9 +32,16 @@ def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
 def words_of(text: pl.Series) -> Words:
     if len(text) < _QUICKER_IN_POLARS:
         return Words.of(text.to_list())
-    values = computed(text, pl.first().drop_nulls().unique(maintain_order=True))
-    codes = pl.first().cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(-1)
-    return Words(computed(text, codes).to_numpy(), values.to_list())
+    # The first rows often hold every value, which saves hashing the others twice.
+    for some in (text[:_QUICKER_IN_POLARS], text):
+        values = computed(some, pl.first().drop_nulls().unique(maintain_order=True))
+        if some is text or 20 * len(values) < len(some):
+            codes = computed(
+                text, pl.first().cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int64)
+            )
+            if codes.null_count() == text.null_count():
+                break
+    return Words(codes.fill_null(-1).to_numpy(), values.to_list())
 
 
 def from_polars(series: pl.Series) -> Cells:

@@ -6,7 +6,15 @@ import numpy as np
 
 from nudgenet.errors import count_of, warn
 from nudgenet.table.cells import Cells, Words, gaps_in
-from nudgenet.table.columns import OTHER, CategoryColumn, Column, DateColumn, NumberColumn, days_of
+from nudgenet.table.columns import (
+    OTHER,
+    CategoryColumn,
+    Column,
+    DateColumn,
+    NumberColumn,
+    days_of,
+    usual_range,
+)
 
 _MOST_LISTED = 8
 
@@ -21,8 +29,7 @@ def _new_gaps(column: Column, cells: Cells) -> Iterator[str]:
 
 def _among_numbers(column: NumberColumn | DateColumn, cells: np.ndarray) -> Iterator[str]:
     values = days_of(cells) if isinstance(column, DateColumn) else cells
-    lowest, highest = column.quantiles[0], column.quantiles[-1]
-    low, high = lowest - (highest - lowest) / 2, highest + (highest - lowest) / 2
+    low, high = usual_range(column.quantiles)
     # Both also find a gap, and on one row they are far quicker than min and max.
     if low <= values[values.argmin()] and values[values.argmax()] <= high:
         return

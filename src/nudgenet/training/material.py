@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nudgenet.engine.layout import Examples, Inputs
+from nudgenet.engine.layout import Examples
 from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.model.targets import ClassTarget, Target
 from nudgenet.settings import Settings
@@ -126,18 +126,6 @@ def _fit_inputs(
     return encoder, cells, left_out
 
 
-def _encode_all(encoder: Encoder, cells: list[Cells], n_rows: int) -> Inputs:
-    inputs = Inputs(
-        np.empty((n_rows, encoder.scaler.n_numbers), np.float32),
-        np.empty((n_rows, encoder.scaler.n_curves), np.float32),
-        np.empty((n_rows, encoder.n_slots), np.int32),
-    )
-    for rows, block in encoder.encode_blocks(cells, n_rows):
-        for whole, part in zip(inputs, block, strict=True):
-            whole[rows] = part
-    return inputs
-
-
 def prepare(table: Table, settings: Settings) -> Material:
     settings = _with_table_names(table, settings)
     weights = _row_weights(table, settings.weight)
@@ -161,7 +149,7 @@ def prepare(table: Table, settings: Settings) -> Material:
     cells, actual = [own[rows] for own in cells], actual[rows]
     few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
     encoder = encoder.with_filler([own[few] for own in cells])
-    inputs = _encode_all(encoder, cells, n_rows)
+    inputs = encoder.encode_cells(cells, n_rows, settings.threads)
     warn_of_giveaways(encoder, inputs.take(few), targets, actual[few])
     return Material(
         encoder,
