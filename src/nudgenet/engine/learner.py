@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from nudgenet.engine.dropout import mask_pool
-from nudgenet.engine.host import aligned, aligned_zeros
+from nudgenet.engine.host import aligned, aligned_zeros, padded
 from nudgenet.engine.layout import Examples, Shape
 from nudgenet.engine.net import Net
-from nudgenet.engine.optimizers import DENSE, SPAN, SPARSE, Optimizer, Span
+from nudgenet.engine.optimizers import DENSE, SPAN, SPARSE, WHITENED, Optimizer, Span
 from nudgenet.engine.steps import train_steps
 
 
@@ -27,6 +27,22 @@ def plain_spans(shape: Shape, decay: float = 0.0, biases: bool = True) -> list[S
     return spans
 
 
+def _with_factors(spans: Sequence[Span], dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """The spans as records, and their whitening factors, which start as identity matrices."""
+    records = np.array([tuple(span) for span in spans], SPAN)
+    whitened = [record for record in records if record["method"] == WHITENED]
+    end = 3 * max((max(padded(r["n_rows"]), r["stride"]) for r in whitened), default=0) ** 2
+    diagonals = [np.empty(0, int)]
+    for record in whitened:
+        record["left_stride"] = padded(record["n_rows"])
+        for side, size, stride in (("left", "n_rows", "left_stride"), ("right", "width", "stride")):
+            record[side], end = end, end + record[size] * record[stride]
+            diagonals.append(record[side] + np.arange(record[size]) * (record[stride] + 1))
+    factors = aligned_zeros(end, dtype)
+    factors[np.concatenate(diagonals)] = 1
+    return records, factors
+
+
 class Learner:
     """Changes `net` in place. It can be pickled between any two calls, and carries on unchanged."""
 
@@ -41,20 +57,19 @@ class Learner:
         lookup_dropout: float = 0.0,
         seed: int = 0,
         keep_all: bool = False,
-        coefs: Any = (0.9,),
     ) -> None:
         shape, dtype, rng = net.shape, net.parameters.dtype, np.random.default_rng(seed)
         self.net, self.batch_size, self.n_steps = net, batch_size, 0
+        records, factors = _with_factors(spans, dtype)
         self.optimizer = Optimizer(
-            np.array([tuple(span) for span in spans], SPAN),
+            records,
             net.zeros(),
             net.zeros(),
             net.zeros(),
             np.zeros(shape.n_codes, np.int64),
-            optimizer == "adamw",
+            factors,
+            optimizer != "sgd",
             *betas,
-            aligned_zeros(2 * (max(shape.widths) + 32) ** 2, dtype),
-            np.array(coefs, float),
         )
         self._unit_masks = mask_pool(dropout, max(shape.widths), dtype, rng)
         self._lookup_masks = mask_pool(lookup_dropout, shape.n_lookups, dtype, rng)
@@ -65,15 +80,31 @@ class Learner:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        spans, gradients, means, squares, updated_at, *rule = self.optimizer
-        moments = aligned(gradients), aligned(means), aligned(squares)
-        self.optimizer = Optimizer(spans.astype(SPAN), *moments, updated_at.copy(), *rule)
+        spans, *moments, updated_at, factors, is_adam, beta1, beta2 = self.optimizer
+        gradients, means, squares, factors = map(aligned, (*moments, factors))
+        self.optimizer = Optimizer(
+            spans.astype(SPAN),
+            gradients,
+            means,
+            squares,
+            updated_at.copy(),
+            factors,
+            is_adam,
+            beta1,
+            beta2,
+        )
         self.work = self.net.shape.workspace(self.batch_size, self.net.parameters.dtype)
 
-    def train(self, examples: Examples, order: np.ndarray, rates: np.ndarray | float) -> np.ndarray:
+    def train(
+        self,
+        examples: Examples,
+        order: np.ndarray,
+        rates: np.ndarray | float,
+        losses_so_far: np.ndarray | None = None,
+    ) -> np.ndarray:
         """Take one step per batch of the rows in `order`. Returns each target's summed loss."""
         n_steps = -(-len(order) // self.batch_size)
-        losses = np.zeros(examples.targets.shape[1])
+        losses = np.zeros(examples.targets.shape[1]) if losses_so_far is None else losses_so_far
         train_steps(
             examples,
             order,

@@ -22,7 +22,10 @@ _SMALLEST_PROBABILITY = 1e-7
 SPREAD_WEIGHT = 0.03
 
 _HEAD = np.dtype(
-    [("loss", "i8"), ("target", "i8"), ("first", "i8"), ("width", "i8"), ("delta", "f8")]
+    [
+        *((name, "i8") for name in ("loss", "target", "first", "width")),
+        *((name, "f8") for name in ("delta", "smoothing")),
+    ]
 )
 
 
@@ -34,18 +37,21 @@ class Head(NamedTuple):
     spread: e^output is the size of the error made by the head just before it.
     logistic: the probability of yes, against a target from 0 to 1.
     softmax: one probability per class, against the index of the right class.
+
+    `smoothing` is the share of a class target that the deltas spread evenly over all classes.
     """
 
     loss: str
     target: int
     width: int = 1
     delta: float = 1.0
+    smoothing: float = 0.0
 
 
 def head_records(heads: Sequence[Head]) -> np.ndarray:
     firsts = np.cumsum([0, *(head.width for head in heads)])
     records = [
-        (LOSSES.index(head.loss), head.target, first, head.width, head.delta)
+        (LOSSES.index(head.loss), head.target, first, head.width, head.delta, head.smoothing)
         for head, first in zip(heads, firsts, strict=False)
     ]
     return np.array(records, _HEAD)
@@ -101,7 +107,8 @@ def _loss_and_delta(head: Any, predicted: Pointer, target: float) -> tuple[float
         ratio = abs(predicted[-1] - target) / predicted[0]
         return 0.0, SPREAD_WEIGHT * (1 - (4.0 if ratio > 4 else ratio))
     if head.loss == LOGISTIC:
-        return -target * _log(predicted[0]) - (1 - target) * _log(1.0 - predicted[0]), error
+        loss = -target * _log(predicted[0]) - (1 - target) * _log(1.0 - predicted[0])
+        return loss, error + head.smoothing * (target - 0.5)
     return -_log(predicted[int(target)]), 0.0
 
 
@@ -122,9 +129,10 @@ def judge(
         loss, delta = _loss_and_delta(head, own, target)
         losses_out[head.target] += weight * loss
         if head.loss == SOFTMAX:
+            floor = head.smoothing / head.width
             for output in range(head.width):
-                deltas[output] = own[output] * (weight * share)
-            deltas[int(target)] -= weight * share
+                deltas[output] = (own[output] - floor) * (weight * share)
+            deltas[int(target)] -= (1 - head.smoothing) * weight * share
         else:
             deltas[0] = delta * weight * share
 

@@ -1,4 +1,4 @@
-"""Turning nudges into new weights: SGD and AdamW, span by span of the parameters."""
+"""Turning nudges into new weights: SGD, AdamW and its variants, span by span."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from nudgenet.engine.compiling import helper, inlined
 from nudgenet.engine.lookups import Lookups
-from nudgenet.engine.tile import ALONE, Matrix, multiply
+from nudgenet.engine.tile import ALONE, Matrix, multiply, transpose
 from nudgenet.engine.vectors import (
     Pointer,
     Vector,
@@ -20,25 +20,30 @@ from nudgenet.engine.vectors import (
     store,
     total,
 )
+from nudgenet.engine.whitening import norm, refine
 
 # How a span is updated.
 #   DENSE: every weight, at every step.
 #   SPARSE: only the rows that the batch looked up, so that 100,000 categories cost no more than 10.
 #   COLUMN: the rows that serve one input. Each row's step carries over to its neighbours, which
 #       keeps a curve smooth, and the span learns one gain, which lets a useless input fade.
-DENSE, SPARSE, COLUMN, ORTHOGONAL = range(4)
+#   WHITENED: a whole layer at once; see `whitening`.
+DENSE, SPARSE, COLUMN, WHITENED = range(4)
 
 SPAN = np.dtype(
     [
         *((name, "i8") for name in ("method", "start", "n_rows", "stride", "width")),
         *((name, "f8") for name in ("rate", "decay", "carry", "gain_rate")),
         *((name, "f8") for name in ("gain", "gain_mean", "gain_square")),
+        *((name, "i8") for name in ("left", "left_stride", "right")),
     ]
 )
 
 _EPSILON = 1e-8
 # Adding and subtracting this rounds to zero what would otherwise decay into slow denormals.
 _FLUSH = 1e-10
+_SMALLEST_GAIN = 0.02
+_REFINE_EVERY, _REFINE_FIRST = 4, 32  # Steps.
 
 
 class Span(NamedTuple):
@@ -56,6 +61,9 @@ class Span(NamedTuple):
     gain: float = 1.0
     gain_mean: float = 0.0
     gain_square: float = 0.0
+    left: int = 0  # Where its whitening factors lie.
+    left_stride: int = 0
+    right: int = 0
 
 
 class Optimizer(NamedTuple):
@@ -66,11 +74,10 @@ class Optimizer(NamedTuple):
     means: np.ndarray
     squares: np.ndarray
     updated_at: np.ndarray  # The last step that updated each row of the category table.
+    factors: np.ndarray  # Room to refine one whitening factor, and then all of them.
     is_adam: bool
     beta1: float
     beta2: float
-    spare: np.ndarray
-    coefs: np.ndarray
 
 
 class _Step(NamedTuple):
@@ -110,84 +117,78 @@ def _update_run(step: _Step, start: int, size: int, rate: float, kept: float) ->
 
 @helper
 def _update_column(step: _Step, span: Any, rate: float, kept: float) -> None:
-    """Step as if each row were `gain` times (a weight of its own + `carry` times the row before)."""
-    width, carry, stride = lanes(step.parameters), span.carry, span.stride
-    zero = spread(0, step.parameters)
-    first, last = span.start, span.start + (span.n_rows - 1) * stride
-    gain_gradients = zero
-    for unit in range(0, span.width, width):
-        carried = zero
-        for cell in range(last + unit, first - 1, -stride):
-            gradient = load(step.gradients, cell)
-            gain_gradients = multiply_add(gradient, load(step.parameters, cell), gain_gradients)
-            carried = multiply_add(carried, carry, gradient + _FLUSH - _FLUSH)
-            store(step.gradients, cell, _direction(step, cell, carried))
+    """Step as if each row were `gain` times (its own weights + `carry` times the row before).
 
-    gain_gradient = total(gain_gradients)
-    span.gain_mean += (1 - step.beta1) * (gain_gradient - span.gain_mean)
-    span.gain_square += (1 - step.beta2) * (gain_gradient**2 - span.gain_square)
+    The rows share one running size per unit, so a row with little evidence moves little.
+    """
+    carry, stride, beta1, beta2 = span.carry, span.stride, step.beta1, step.beta2
+    zero = spread(0, step.parameters)
+    size = -rate * span.rate * span.gain * math.sqrt(1 - carry**2) * step.correction
     gain_direction = step.correction * span.gain_mean / (math.sqrt(span.gain_square) + _EPSILON)
     gain = span.gain - rate * span.gain_rate * gain_direction
-    gain = 0.02 if gain < 0.02 else gain
-    kept *= gain / span.gain
-    span.gain = gain
+    gain = _SMALLEST_GAIN if gain < _SMALLEST_GAIN else gain
+    kept, span.gain = kept * gain / span.gain, gain
 
-    size = -rate * span.rate * gain * math.sqrt(1 - carry**2)
-    for unit in range(0, span.width, width):
-        carried = zero
-        for cell in range(first + unit, last + stride, stride):
-            carried = multiply_add(carried, carry, load(step.gradients, cell))
-            store(
-                step.parameters,
-                cell,
-                multiply_add(carried, size, load(step.parameters, cell) * kept),
-            )
+    gain_gradients = zero
+    for first in range(span.start, span.start + span.width, lanes(step.parameters)):
+        carried, squares, cell = zero, zero, first + span.n_rows * stride
+        while cell > first:
+            cell -= stride
+            gradient = load(step.gradients, cell)
             store(step.gradients, cell, zero)
+            gain_gradients = multiply_add(gradient, load(step.parameters, cell), gain_gradients)
+            carried = multiply_add(carried, carry, gradient)
+            flushed = carried + _FLUSH - _FLUSH
+            squares = multiply_add(flushed, flushed, squares)
+            mean = multiply_add(load(step.means, cell), beta1, flushed * (1 - beta1))
+            store(step.means, cell, mean + _FLUSH - _FLUSH)
+        fresh = (squares * (1 / span.n_rows) + _EPSILON**2) * (1 - beta2)
+        square = multiply_add(load(step.squares, first), beta2, fresh)
+        store(step.squares, first, square)
+        carried, factor = zero, size / sqrt(square)
+        for _ in range(span.n_rows):
+            carried = multiply_add(carried, carry, load(step.means, cell))
+            weights = multiply_add(carried, factor, load(step.parameters, cell) * kept)
+            store(step.parameters, cell, weights)
+            cell += stride
+
+    gain_gradient = total(gain_gradients)
+    span.gain_mean += (1 - beta1) * (gain_gradient - span.gain_mean)
+    span.gain_square += (1 - beta2) * (gain_gradient**2 - span.gain_square)
 
 
 @helper
-def _update_orthogonal(
-    step: _Step, span: Any, rate: float, kept: float, spare: Pointer, coefs: np.ndarray
+def _update_whitened(
+    step: _Step, span: Any, rate: float, kept: float, count: int, factors: Pointer
 ) -> None:
-    width, stride, n, m = lanes(spare), span.stride, span.n_rows, span.width
-    size = n * stride
-    x = Matrix(at(step.gradients, span.start), stride)
-    y = Matrix(at(step.squares, span.start), stride)
-    gram, poly = Matrix(spare, stride), Matrix(at(spare, m * stride), stride)
-    means = at(step.means, span.start)
-    beta = coefs[0]
-    squares = spread(0, spare)
-    for cell in range(0, size, width):
-        gradient = load(x.data, cell)
-        mean = multiply_add(load(means, cell), beta, gradient) + _FLUSH - _FLUSH
-        store(means, cell, mean)
-        ahead = multiply_add(mean, beta, gradient)
-        store(x.data, cell, ahead)
-        squares = multiply_add(ahead, ahead, squares)
-    scale = 1 / (math.sqrt(total(squares)) + 1e-12)
-    for cell in range(0, size, width):
-        store(x.data, cell, load(x.data, cell) * scale)
-    for i in range(1, len(coefs), 3):
-        a, b, c = coefs[i], coefs[i + 1], coefs[i + 2]
-        multiply(x, True, x, gram, (m, n, m), ALONE, spare)
-        multiply(gram, False, gram, poly, (m, m, m), ALONE, spare)
-        for row in range(m):
-            for cell in range(row * stride, row * stride + m, width):
-                store(
-                    poly.data,
-                    cell,
-                    multiply_add(load(poly.data, cell), c, load(gram.data, cell) * b),
-                )
-            poly.data[row * stride + row] += a
-        multiply(x, False, poly, y, (n, m, m), ALONE, spare)
-        x, y = y, x
-    weights = at(step.parameters, span.start)
-    for cell in range(0, size, width):
-        store(
-            weights,
-            cell,
-            multiply_add(load(x.data, cell), -rate * span.rate, load(weights, cell) * kept),
-        )
+    """Nesterov momentum, whitened, and scaled to the size of an orthogonal matrix."""
+    n_rows, n_units, stride, start = span.n_rows, span.width, span.stride, span.start
+    cells = range(start, start + n_rows * stride, lanes(factors))
+    for cell in cells:
+        gradient = load(step.gradients, cell)
+        mean = multiply_add(load(step.means, cell), step.beta1, gradient) + _FLUSH - _FLUSH
+        store(step.means, cell, mean)
+        store(step.gradients, cell, multiply_add(mean, step.beta1, gradient))
+
+    # This method keeps no squares, so their place serves as scratch.
+    move, half = Matrix(at(step.gradients, start), stride), Matrix(at(step.squares, start), stride)
+    left = Matrix(at(factors, span.left), span.left_stride)
+    right = Matrix(at(factors, span.right), stride)
+    multiply(left, False, move, half, (n_rows, n_rows, n_units), ALONE, factors)
+    multiply(half, False, right, move, (n_rows, n_units, n_units), ALONE, factors)
+    scale = math.sqrt(n_rows if n_rows < n_units else n_units) / norm(move, n_rows, n_units)
+    size = -rate * span.rate
+    for cell in cells:
+        direction = load(step.gradients, cell) * scale
+        store(step.gradients, cell, direction)
+        weights = multiply_add(direction, size, load(step.parameters, cell) * kept)
+        store(step.parameters, cell, weights)
+
+    if count % _REFINE_EVERY == 0 or count < _REFINE_FIRST:
+        refine(right, n_units, move, n_rows, factors)
+        flipped = Matrix(at(factors, 2 * left.stride**2), left.stride)
+        transpose(move, n_rows, n_units, flipped)
+        refine(left, n_rows, flipped, n_units, factors)
 
 
 @helper
@@ -217,8 +218,8 @@ def update(
             _update_run(step, span.start, span.n_rows * span.stride, rate * span.rate, kept)
         elif span.method == COLUMN:
             _update_column(step, span, rate, kept)
-        elif span.method == ORTHOGONAL:
-            _update_orthogonal(step, span, rate, kept, at(optimizer.spare, 0), optimizer.coefs)
+        elif span.method == WHITENED:
+            _update_whitened(step, span, rate, kept, count, at(optimizer.factors, 0))
         else:
             updated_at, first = at(optimizer.updated_at, 0), span.start // span.stride
             for row in range(n_rows):
