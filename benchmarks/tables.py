@@ -50,10 +50,13 @@ def split_rows(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFra
     return frame.iloc[train].reset_index(drop=True), frame.iloc[test].reset_index(drop=True)
 
 
-def scorecard_splits(names: list[str] | None = None, first_seed: int = 0) -> Iterator[Split]:
+def scorecard_splits(
+    names: list[str] | None = None, first_seed: int = 0, n_seeds: int = 3
+) -> Iterator[Split]:
+    """Tables of 5,000 rows or more get one seed."""
     for name, entry in manifest().items():
         if name in names if names else entry["scorecard"]:
             frame = pd.read_csv(DATA / entry["file"])
-            for seed in range(first_seed, first_seed + (3 if len(frame) < 5000 else 1)):
+            for seed in range(first_seed, first_seed + (n_seeds if len(frame) < 5000 else 1)):
                 is_number = entry["task"] == "regression"
                 yield Split(name, seed, entry["target"], is_number, *split_rows(frame, seed))
