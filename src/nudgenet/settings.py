@@ -84,7 +84,9 @@ class _Options:
 class ReadOptions(_Options):
     """How to read a file, where it cannot tell by itself."""
 
-    sheet: str | None = _option("The sheet of a workbook to read. The first, unless named.")
+    sheet: str | None = _option(
+        "The sheet of a workbook to read. The first that holds a table, unless named."
+    )
     encoding: str | None = _option("The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
     day_first: bool | None = _option(
         "Whether 01/02/2024 is the 1st of February.",
@@ -128,7 +130,7 @@ class Settings(_Options):
     epochs: int | None = _option("How many times each network sees every row.", _whole(1))
     learning_rate: float | None = _option("The size of a step, at its peak.", POSITIVE)
     batch_size: int | None = _option("The rows in one step.", _whole(1))
-    optimizer: str | None = _option("How nudges become steps.", _one_of("adamw", "sgd"))
+    optimizer: str | None = _option("How nudges become steps.", _one_of("whitened", "adamw", "sgd"))
     dropout: float | None = _option("The share of hidden units silenced at each step.", _SHARE)
     weight_decay: float | None = _option(
         "How hard weights are pulled towards zero.",

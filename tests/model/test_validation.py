@@ -23,8 +23,8 @@ def folds_of(table, share=0.2, **options):
 
 
 def test_validation_is_the_share_that_a_network_holds_out(base_table):
-    model = nudgenet.train(base_table, target="y", validation=0.25, members=1)
-    assert model.summary.validation["y"].n_rows == 150
+    model = nudgenet.train(pl.concat([base_table] * 4), target="y", validation=0.25, members=1)
+    assert model.summary.validation["y"].n_rows == 600
     assert not nudgenet.train(base_table, target="y", validation=0, epochs=1).summary.validation
 
 

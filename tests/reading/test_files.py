@@ -144,7 +144,7 @@ def test_no_column_is_lost_to_its_name(read_text):
         (b"", "t.jsonl", "is empty"),
         (b"", "t.xlsx", "is empty"),
         (b"PAR1 cut short", "t.parquet", "Cannot read"),
-        (gzip.compress(CLEAN.encode())[:-9], "t.csv.gz", "Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz", "Cannot read"),
         (b"PK\x03\x04 cut short", "t.xlsx", "as a workbook"),
         (b'{"a": 1}\n{"a": \n', "t.jsonl", "line 2, is not valid JSON"),
         (b'{"a": 1}\n7\n', "t.jsonl", "line 2, must hold an object"),

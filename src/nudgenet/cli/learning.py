@@ -42,7 +42,9 @@ def train(
 
 @with_options(ReadOptions)
 def inspect(
-    path: Annotated[str, typer.Argument(metavar="TABLE|MODEL")],
+    path: Annotated[
+        str, typer.Argument(metavar="TABLE|MODEL", help="A table's file, or a saved model.")
+    ],
     as_json: AsJson = False,
     *,
     options: dict[str, Any],

@@ -14,12 +14,15 @@ from nudgenet.model.metrics import score
 from nudgenet.model.targets import NumberTarget
 from nudgenet.settings import Settings, split_options
 from nudgenet.table.sources import open_table
-from nudgenet.training.ensemble import grow
+from nudgenet.training.ensemble import follow
 from nudgenet.training.material import Material, prepare
-from nudgenet.training.running import Watcher
+from nudgenet.training.plan import LARGE, Plan, make_plan
+from nudgenet.training.running import Runner, Watcher
+from nudgenet.training.splits import Splitter
 
 LOSSES = ("mse", "mae", "huber")
 _WORST = 0.01
+_N_FOLDS = 5
 _CLEARLY = 2.5  # Standard errors.
 _SMALLEST_GAIN = 0.03  # A smaller one could be the luck of the starting weights.
 
@@ -58,8 +61,15 @@ def _number_target(material: Material) -> NumberTarget:
 def _held_out_predictions(
     material: Material, settings: Settings, executor: Executor, watcher: Watcher | None
 ) -> np.ndarray:
-    """A prediction for each row, or NaN for one that no network held out."""
-    ensemble = grow(material, settings, executor, watcher)
+    """A prediction for each row, or NaN for one that no network held out.
+
+    One recipe is cross-validated, so that the loss is all that differs and no wild row is missed.
+    """
+    plan = make_plan(material, material.n_rows, settings)
+    splitter = Splitter(material, plan.validation, settings.seed)
+    n_folds = _N_FOLDS if material.n_rows <= LARGE else 1
+    plan = Plan(plan.recipes[:1], plan.validation, n_folds, 0, True, None)
+    ensemble = follow(plan, material, splitter, settings.seed, Runner(executor, watcher))
     predictions = np.full(material.n_rows, np.nan)
     predictions[ensemble.held_out_rows] = material.targets[0].predicted(ensemble.held_out_outputs)
     return predictions

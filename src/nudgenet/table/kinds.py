@@ -14,7 +14,7 @@ from nudgenet.table.reading import discover
 from nudgenet.table.sources import Table
 from nudgenet.table.terms import is_prose, separator_of
 
-LARGEST = 1e100
+LARGEST = 1e60  # The variance of its squared errors still fits a float.
 CONSTANT = "it is constant"
 _TEXT_SAMPLE = 500
 _THINGS = (

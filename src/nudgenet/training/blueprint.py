@@ -1,14 +1,25 @@
 """From a recipe to a network that is ready for its first step."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nudgenet.engine.layout import Curve, Shape
 from nudgenet.engine.learner import Learner, plain_spans
+from nudgenet.engine.losses import Head
 from nudgenet.engine.net import Net
-from nudgenet.engine.optimizers import COLUMN, DENSE, ORTHOGONAL, SPARSE, Span
+from nudgenet.engine.optimizers import COLUMN, DENSE, SPARSE, WHITENED, Span
 from nudgenet.model.targets import ClassTarget, ProbabilityTarget, Target, heads_of, output_slices
 from nudgenet.table.encoder import Encoder
 from nudgenet.training.recipe import Recipe
+
+_BETAS = (0.9, 0.99)
+_SMOOTHING = 0.02
+_BIAS_START, _HIDDEN_START = 0.5, 1.4
+# Factors on the learning rate.
+_NUMBER_RATE, _GAIN_RATE, _WHITENED_RATE, _OUTPUT_RATE = 0.5, 1.5, 2.5, 0.7
+_MOST_CODES_UPDATED_TOGETHER = 64
+_WIDEST_WHITENED = 256  # Whitening costs the cube of the width, and a step only its square.
 
 
 def _curve(n_knots: int, bins: int, rng: np.random.Generator) -> Curve:
@@ -16,10 +27,17 @@ def _curve(n_knots: int, bins: int, rng: np.random.Generator) -> Curve:
     return Curve(n_knots - 1) if n_knots - 1 <= bins else Curve(bins, rng.random())
 
 
+def _smoothed(head: Head, target: Target) -> Head:
+    """Scaled to the rarest class, whose probabilities an even share would swamp."""
+    if not isinstance(target, ClassTarget):
+        return head
+    return head._replace(smoothing=_SMOOTHING * len(target.shares) * min(target.shares))
+
+
 def _shape(
     recipe: Recipe, encoder: Encoder, targets: list[Target], rng: np.random.Generator
 ) -> Shape:
-    heads = heads_of(targets)
+    heads = tuple(_smoothed(head, targets[head.target]) for head in heads_of(targets))
     scales = [scale for scale in encoder.scales if scale.has_curve and recipe.bins]
     return Shape(
         encoder.scaler.n_numbers,
@@ -42,129 +60,68 @@ def _best_constant(target: Target) -> np.ndarray | float:
     return 0.0
 
 
-def _carry(recipe: Recipe, curve: Curve) -> float:
-    return float(np.exp(-1 / (recipe.smoothness * curve.stretch)))
-
-
 def _fan_in(shape: Shape) -> int:
+    """A text column's slots are mostly empty, so they count only up to a point."""
     return max(shape.n_numbers + min(shape.n_slots, 64), 1)
 
 
 def _start(recipe: Recipe, shape: Shape, targets: list[Target], rng: np.random.Generator) -> Net:
+    """Curves, categories and the last layer start at zero, so the first answer is the average."""
     net = Net(shape)
     *hidden, last = net.layers
     for index, layer in enumerate(hidden):
-        weights = layer.weights if index else layer.weights[shape.curve_starts[-1] :]
-        size = (
-            recipe.hidden_start / len(weights) ** 0.5
-            if index
-            else recipe.number_start / _fan_in(shape) ** 0.5
-        )
+        if index == 0:
+            weights = layer.weights[shape.curve_starts[-1] :]
+            size = recipe.start / _fan_in(shape) ** 0.5
+        else:
+            weights, size = layer.weights, _HIDDEN_START / len(layer.weights) ** 0.5
         weights[:] = rng.standard_normal(weights.shape, np.float32) * size
-        layer.bias[:] = rng.normal(0, recipe.bias_start, len(layer.bias))
-    table = net.layers[0].weights
-    if recipe.code_start:
-        table[: shape.n_codes] = rng.normal(
-            0, recipe.code_start / _fan_in(shape) ** 0.5, table[: shape.n_codes].shape
-        )
-    if recipe.curve_start:
-        for first, curve in zip(shape.curve_starts, shape.curves):
-            i = np.arange(curve.n_rows)
-            chol = np.linalg.cholesky(_carry(recipe, curve) ** np.abs(i[:, None] - i))
-            table[first : first + curve.n_rows] = chol @ rng.normal(
-                0, recipe.curve_start / _fan_in(shape) ** 0.5, (curve.n_rows, table.shape[1])
-            )
+        layer.bias[:] = rng.normal(0, _BIAS_START, len(layer.bias))
     for target, own in zip(targets, output_slices(targets), strict=True):
         last.bias[own] = _best_constant(target)
     return net
 
 
+def _rate_for(fan_in: int) -> float:
+    """A layer with more inputs needs smaller steps. The learning rate is that for 64."""
+    return (64 / fan_in) ** 0.5
+
+
+def _input_spans(recipe: Recipe, shape: Shape, encoder: Encoder) -> Iterator[Span]:
+    _, n_table_rows, stride, _ = shape.blocks[0]
+
+    def span(method: int, rows: range, rate: float, carry: float = 0.0) -> Span:
+        where = rows.start * stride, len(rows), stride, shape.widths[0]
+        rate *= _rate_for(_fan_in(shape))
+        return Span(method, *where, rate, recipe.weight_decay, carry, _GAIN_RATE)
+
+    for codes in (place.codes for place in encoder.places if place.codes):
+        method = COLUMN if len(codes) <= _MOST_CODES_UPDATED_TOGETHER else SPARSE
+        yield span(method, codes, recipe.code_rate)
+    for first, curve in zip(shape.curve_starts, shape.curves, strict=False):
+        reach = recipe.smoothness * curve.stretch  # In rows.
+        rows = range(first, first + curve.n_rows)
+        yield span(COLUMN, rows, recipe.curve_rate / max(reach, 1) ** 0.5, np.exp(-1 / reach))
+    for row in range(shape.curve_starts[-1], n_table_rows):
+        yield span(COLUMN, range(row, row + 1), _NUMBER_RATE)
+
+
 def _spans(recipe: Recipe, shape: Shape, encoder: Encoder) -> list[Span]:
     if recipe.optimizer == "sgd":
         return plain_spans(shape, recipe.weight_decay)
-    spans = []
+    spans = list(_input_spans(recipe, shape, encoder))
     for index, (start, n_rows, stride, bias) in enumerate(shape.blocks):
-        width, decay = shape.widths[index], recipe.weight_decay
-        spans.append(Span(DENSE, bias, 1, stride, width, recipe.bias_rate))
-        if index == len(shape.widths) - 1 and index:
-            spans.append(
-                Span(DENSE, start, n_rows, stride, width, recipe.out_rate * 8 / n_rows**0.5, decay)
-            )
-        elif index and recipe.muon:
-            spans.append(Span(ORTHOGONAL, start, n_rows, stride, width, recipe.muon, decay))
-        elif index:
-            spans.append(Span(DENSE, start, n_rows, stride, width, 8 / n_rows**0.5, decay))
+        width = shape.widths[index]
+        spans.append(Span(DENSE, bias, 1, stride, width))
+        if index == 0:
+            continue
+        if index == len(recipe.hidden):
+            method, rate = DENSE, _OUTPUT_RATE * _rate_for(n_rows)
+        elif recipe.optimizer == "whitened" and max(n_rows, width) <= _WIDEST_WHITENED:
+            method, rate = WHITENED, _WHITENED_RATE * recipe.hidden_rate
         else:
-            rate = 8 / _fan_in(shape) ** 0.5
-            decay *= recipe.first_decay
-            lazy = not recipe.eager_codes
-            for place in encoder.places:
-                if place.codes and len(place.codes) <= recipe.eager_codes:
-                    spans.append(
-                        Span(
-                            COLUMN,
-                            place.codes.start * stride,
-                            len(place.codes),
-                            stride,
-                            width,
-                            rate * recipe.code_rate,
-                            decay * recipe.code_decay,
-                            0.0,
-                            recipe.gain_rate,
-                        )
-                    )
-                elif place.codes and not lazy:
-                    spans.append(
-                        Span(
-                            SPARSE,
-                            place.codes.start * stride,
-                            len(place.codes),
-                            stride,
-                            width,
-                            rate * recipe.code_rate,
-                            decay * recipe.code_decay,
-                        )
-                    )
-            if shape.n_codes and lazy:
-                spans.append(
-                    Span(
-                        SPARSE,
-                        0,
-                        shape.n_codes,
-                        stride,
-                        width,
-                        rate * recipe.code_rate,
-                        decay * recipe.code_decay,
-                    )
-                )
-            for first, curve in zip(shape.curve_starts, shape.curves, strict=False):
-                spans.append(
-                    Span(
-                        COLUMN,
-                        first * stride,
-                        curve.n_rows,
-                        stride,
-                        width,
-                        rate * recipe.curve_rate / max(1, recipe.smoothness * curve.stretch) ** 0.5,
-                        decay,
-                        _carry(recipe, curve),
-                        recipe.gain_rate,
-                    )
-                )
-            for row in range(shape.curve_starts[-1], n_rows):
-                spans.append(
-                    Span(
-                        COLUMN,
-                        row * stride,
-                        1,
-                        stride,
-                        width,
-                        rate * recipe.number_rate,
-                        decay,
-                        0.0,
-                        recipe.gain_rate,
-                    )
-                )
+            method, rate = DENSE, _rate_for(n_rows) * recipe.hidden_rate / 2
+        spans.append(Span(method, start, n_rows, stride, width, rate, recipe.weight_decay))
     return spans
 
 
@@ -177,9 +134,8 @@ def new_learner(
         _spans(recipe, shape, encoder),
         recipe.batch_size,
         recipe.optimizer,
-        (recipe.beta1, recipe.beta2),
+        _BETAS,
         dropout=recipe.dropout,
         lookup_dropout=recipe.lookup_dropout,
         seed=int(rng.integers(2**32)),
-        coefs=recipe.coefs,
     )

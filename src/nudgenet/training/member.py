@@ -15,11 +15,17 @@ from nudgenet.training.blueprint import new_learner
 from nudgenet.training.recipe import Recipe
 from nudgenet.training.splits import Fold
 
-_DIVERGED = 1e4  # Times the loss of the untrained network.
+_WARM_UP = 0.05  # Of the steps.
+_AVERAGING = 0.1  # The weights that are judged and kept average about this share of the epochs.
+_DIVERGED = 1e4  # Times the size of the scaled targets.
 
 
 class Member:
-    """Its result depends on its recipe, fold and seed, never on how its steps were sliced."""
+    """Its result depends on its recipe, fold and seed, never on how its steps were sliced.
+
+    It keeps the epoch with the lowest held-out loss, or the last if it holds no rows out.
+    `last_epoch` stops it early, without changing the schedule of its learning rate.
+    """
 
     def __init__(
         self,
@@ -28,20 +34,25 @@ class Member:
         targets: list[Target],
         n_rows: int,
         seed: Sequence[int],
+        last_epoch: int | None = None,
+        remembers_every_epoch: bool = False,
     ) -> None:
         self.recipe = recipe = replace(recipe, batch_size=min(recipe.batch_size, n_rows))
         self._rng = np.random.default_rng(seed)
         self.learner = new_learner(recipe, encoder, targets, self._rng)
         self.best: Net = self.learner.net.copy()
-        self.average: Net = self.learner.net.copy()
         self.best_epoch = 0
-        self.held_out_outputs = np.empty((0, self.best.shape.widths[-1]), np.float32)
+        self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch.
         self.training_losses: list[float] = []
         self.validation_losses: list[float] = []
-        self.rows_planned, self.rows_done = recipe.epochs * n_rows, 0
+        self.rows_done = 0
+        self.rows_scheduled = recipe.epochs * n_rows  # Where the learning rate reaches zero.
+        self.rows_planned = (last_epoch or recipe.epochs) * n_rows
+        self._remembers_every_epoch = remembers_every_epoch
+        self._average = self.best.copy()
         self._blocks_left: list[int] = []  # Of this epoch. The last is the one in hand.
         self._rows_left = np.empty(0, np.int64)  # Of that block.
-        self._epoch_loss = 0.0
+        self._epoch_losses = np.zeros(len(targets))
 
     @property
     def is_finished(self) -> bool:
@@ -54,9 +65,8 @@ class Member:
     def _rates(self, n_rows: int) -> np.ndarray:
         """A short warm-up, then a straight line down to zero."""
         starts = np.arange(self.rows_done, self.rows_done + n_rows, self.recipe.batch_size)
-        progress = starts / self.rows_planned
-        warming = (progress + self.recipe.batch_size / self.rows_planned) / self.recipe.warm_up
-        return self.recipe.learning_rate * np.minimum(warming, 1 - progress)
+        warming = (starts + self.recipe.batch_size) / (_WARM_UP * self.rows_scheduled)
+        return self.recipe.learning_rate * np.minimum(warming, 1 - starts / self.rows_scheduled)
 
     def advance(self, fold: Fold, n_steps: int) -> "Member":
         """Take up to `n_steps` more steps. Returns itself, so that a remote worker can reply."""
@@ -69,8 +79,7 @@ class Member:
                 self._rows_left = self._rng.permutation(block.rows)
             n_rows = (last_step - self.learner.n_steps) * self.recipe.batch_size
             order, self._rows_left = self._rows_left[:n_rows], self._rows_left[n_rows:]
-            losses = self.learner.train(block.examples, order, self._rates(len(order)))
-            self._epoch_loss += float(losses.sum())
+            self.learner.train(block.examples, order, self._rates(len(order)), self._epoch_losses)
             self.rows_done += len(order)
             if not len(self._rows_left):
                 self._blocks_left.pop()
@@ -78,33 +87,37 @@ class Member:
                     self._end_epoch(fold)
         return self
 
-    def _end_epoch(self, fold: Fold) -> None:
-        net, (examples, rows) = self.learner.net, fold.held_out
-        # Rounding hides the last digits, which depend on where the epoch was sliced.
-        self.training_losses.append(
-            float(np.float32(min(self._epoch_loss / fold.n_training_rows, 1e38)))
-        )
-        self._epoch_loss = 0.0
-        if not np.isfinite(net.parameters).all() or not self.training_losses[-1] < 1e38:
+    def _refuse_divergence(self, loss: float, targets: np.ndarray) -> None:
+        is_wild = not loss < _DIVERGED and not loss < _DIVERGED * np.abs(targets).max(initial=1)
+        if is_wild or not np.abs(self.learner.net.parameters).max() < 1e15:
+            rate = self.recipe.learning_rate
             raise NudgeError(
-                f"Training diverged: the loss grew without bound. Use a learning rate below "
-                f"{self.recipe.learning_rate:g}, such as {self.recipe.learning_rate / 10:g}."
+                "Training diverged: the loss grew without bound. Use a learning rate below "
+                f"{rate:g}, such as {rate / 10:g}."
             )
-        if self.recipe.averaging:
-            fresh = max(
-                1 / len(self.training_losses),
-                min(1, 1 / (self.recipe.averaging * self.recipe.epochs)),
-            )
-            self.average.parameters += fresh * (net.parameters - self.average.parameters)
-            net = self.average
+
+    def _end_epoch(self, fold: Fold) -> None:
+        average, (examples, rows) = self._average, fold.held_out
+        self.training_losses.append(float(self._epoch_losses.sum()) / fold.n_training_rows)
+        self._epoch_losses[:] = 0
+        self._refuse_divergence(self.training_losses[-1], examples.targets)
+        epoch = len(self.training_losses)
+        fresh = 1 / max(min(epoch, _AVERAGING * self.recipe.epochs), 1)
+        average.parameters += fresh * (self.learner.net.parameters - average.parameters)
+
         if len(rows):
-            outputs = net.predict(examples.inputs, rows)
-            losses = row_losses(
-                net.shape.heads, outputs, examples.targets[rows], examples.weights[rows]
-            )
-            self.validation_losses.append(float(losses.sum()) / len(rows))
-            if self.validation_losses[-1] > min(self.validation_losses):
+            outputs = average.predict(examples.inputs, rows)
+            answers = examples.targets[rows], examples.weights[rows]
+            loss = float(row_losses(average.shape.heads, outputs, *answers).sum()) / len(rows)
+            is_best = loss <= min(self.validation_losses, default=loss)
+            self.validation_losses.append(loss)
+            if self._remembers_every_epoch:
+                self.held_out_outputs[epoch] = outputs
+            elif is_best:
+                self.held_out_outputs = {epoch: outputs}
+            if not is_best:
+                if epoch - self.best_epoch > max(self.recipe.patience * self.recipe.epochs, 3):
+                    self.rows_planned = self.rows_done
                 return
-            self.held_out_outputs = outputs
-        self.best.parameters[:] = net.parameters
-        self.best_epoch = len(self.training_losses)
+        self.best.parameters[:] = average.parameters
+        self.best_epoch = epoch

@@ -1,39 +1,41 @@
-"""Everything that decides how one network is built and trained."""
+"""How one network is built and trained, and the few recipes that race on every table."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Recipe:
-    hidden: tuple[int, ...] = (64, 64, 64)
+    hidden: tuple[int, ...] = (64, 64)
     activation: str = "silu"
-    epochs: int = 48
+    epochs: int = 24
     batch_size: int = 128
-    optimizer: str = "adamw"
-    learning_rate: float = 0.0125
-    dropout: float = 0.05
-    weight_decay: float = 0.02
+    optimizer: str = "whitened"
+    learning_rate: float = 0.025
+    dropout: float = 0.0
+    weight_decay: float = 0.04
 
-    bins: int = 24  # Per curve. With none, numbers enter only as themselves.
-    smoothness: float = 0.3  # How far along a curve, from 0 to 1, a nudge carries.
-    curve_rate: float = 0.5
-    curve_start: float = 0.0
-    number_rate: float = 1.0
-    number_start: float = 1.0
-    code_rate: float = 1.0
-    code_start: float = 0.0
-    lookup_dropout: float = 0.0
-    gain_rate: float = 1.0
-    first_decay: float = 1.0
-    code_decay: float = 1.0
-    eager_codes: int = 0
-    out_rate: float = 1.0
-    bias_rate: float = 1.0
-    bias_start: float = 0.5
-    hidden_start: float = 1.4
-    muon: float = 0.0
-    coefs: tuple = (0.9, *(3.4445, -4.7750, 2.0315) * 5)
-    beta1: float = 0.9
-    beta2: float = 0.95
-    averaging: float = 0.0
-    warm_up: float = 0.05
+    bins: int = 64  # Per curve. With none, numbers enter only as themselves.
+    smoothness: float = 0.5  # How far along a curve, from 0 to 1, a nudge carries.
+    curve_rate: float = 0.9  # This and the next two multiply the learning rate.
+    code_rate: float = 0.4
+    hidden_rate: float = 1.0
+    lookup_dropout: float = 0.0  # The share of curves and categories silenced for each row.
+    start: float = 1.0  # The size of the first layer's random start.
+    patience: float = 0.35  # Give up after this share of the epochs without a better one.
+
+
+DETAILED = Recipe()
+FINE = Recipe(bins=256, smoothness=0.1, curve_rate=1.5)
+SMOOTH = Recipe(bins=16, smoothness=1.0, curve_rate=0.2)
+CAUTIOUS = Recipe(
+    learning_rate=0.012,
+    weight_decay=0.15,
+    bins=32,
+    curve_rate=0.4,
+    code_rate=0.3,
+    lookup_dropout=0.2,
+)
+# Starts, and stays, close to a straight line: all that a few dozen rows can support.
+STRAIGHT = Recipe(
+    learning_rate=0.006, weight_decay=1.0, bins=0, code_rate=0.6, hidden_rate=0.1, start=0.05
+)

@@ -10,8 +10,6 @@ from nudgenet.errors import NudgeError
 from nudgenet.model.targets import ClassTarget
 from nudgenet.training.material import Material
 
-MAX_HELD_OUT = 50_000
-
 
 class Block(NamedTuple):
     """Some of the rows of `examples`."""

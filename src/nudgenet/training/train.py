@@ -12,7 +12,7 @@ from nudgenet.table.sources import open_table
 from nudgenet.training.ensemble import grow
 from nudgenet.training.finishing import finish
 from nudgenet.training.material import prepare
-from nudgenet.training.running import Watcher
+from nudgenet.training.running import Runner, Watcher
 
 
 def train(
@@ -30,7 +30,7 @@ def train(
     settings, reading = split_options({"target": target, **options})
     material = prepare(open_table(table, reading), settings)
     with ThreadPoolExecutor(settings.threads or joblib.cpu_count()) as executor:
-        model = finish(material, grow(material, settings, executor, progress))
+        model = finish(material, grow(material, settings, Runner(executor, progress)))
     for each in model.targets:
         model.summary.warn_if_guessing(each.name)
     return model

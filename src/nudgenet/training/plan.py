@@ -1,0 +1,102 @@
+"""How much training a table gets, from its size and the effort asked for, never from a clock."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from nudgenet.model.targets import heads_of
+from nudgenet.settings import Settings
+from nudgenet.training.material import Material
+from nudgenet.training.recipe import CAUTIOUS, DETAILED, FINE, SMOOTH, STRAIGHT, Recipe
+
+TINY, SMALL, LARGE, HUGE = 700, 2_000, 200_000, 1_000_000  # Rows.
+_MAX_HELD_OUT = 40_000
+_MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
+_SGD_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The recipes race on `n_folds` folds. Then the winners train `n_finalists` on every row."""
+
+    recipes: tuple[Recipe, ...]
+    validation: float
+    n_folds: int
+    n_finalists: int
+    keeps_racers: bool  # Whether the racers join the finalists in the model.
+    n_members: int | None  # Exactly this many, if the user said so.
+
+
+def _epochs(n_rows: int) -> float:
+    """About 240,000 rows seen, until that is 7 epochs. Large tables need fewer still."""
+    return float(np.clip(240_000 / n_rows, 7, 60) * min(1, LARGE / n_rows) ** 0.4)
+
+
+def _entrants(effort: str, n_rows: int) -> list[tuple[Recipe, float, int]]:
+    """Each recipe, with a factor on its epochs and one on its width."""
+    if effort == "fast":
+        return [(DETAILED, 0.5, 1), (STRAIGHT if n_rows < TINY else SMOOTH, 0.5, 1)]
+    recipes = [DETAILED, FINE] if n_rows > LARGE else [DETAILED, FINE, SMOOTH, CAUTIOUS]
+    if n_rows < TINY:
+        recipes = [SMOOTH, STRAIGHT, CAUTIOUS, DETAILED]
+    entrants = [(recipe, 1.0, 1) for recipe in recipes]
+    return entrants + [(recipe, 2.5, 2) for recipe in recipes if effort == "best"]
+
+
+def _fitted(
+    recipe: Recipe,
+    length: float,
+    widening: int,
+    material: Material,
+    n_rows: int,
+    settings: Settings,
+) -> Recipe:
+    """The recipe at this table's scale, with whatever the user set taking precedence."""
+    n_outputs = sum(head.width for head in heads_of(material.targets))
+    width = widening * (128 if n_outputs > 20 or n_rows > LARGE else 64)
+    most_bins = max(_MAX_CURVE_ROWS // max(material.encoder.scaler.n_curves, 1), 4)
+    recipe = replace(
+        recipe,
+        hidden=(width, width),
+        epochs=max(round(length * _epochs(n_rows)), 1),
+        batch_size=int(
+            np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
+        ),
+        bins=min(recipe.bins, most_bins),
+    )
+    if settings.optimizer == "sgd":
+        recipe = replace(recipe, learning_rate=_SGD_RATE, weight_decay=0.0)
+    if settings.epochs:
+        recipe = replace(recipe, patience=1.0)
+    explicit = {option.name: getattr(settings, option.name, None) for option in fields(Recipe)}
+    return replace(recipe, **{name: each for name, each in explicit.items() if each is not None})
+
+
+def make_plan(material: Material, n_rows: int, settings: Settings) -> Plan:
+    """`n_rows` counts the whole table, of which `material` may be a sample."""
+    effort, n_members = settings.effort, settings.members
+    entrants = _entrants(effort, n_rows)
+    recipes = tuple(dict.fromkeys(_fitted(*each, material, n_rows, settings) for each in entrants))
+    validation = settings.validation
+    if validation is None:
+        validation = min(
+            0.125 if effort == "fast" and n_rows >= TINY else 0.2, _MAX_HELD_OUT / n_rows
+        )
+
+    n_folds = 5 if n_rows < TINY else 2 if n_rows < SMALL and effort != "fast" else 1
+    if effort == "best" and n_rows <= LARGE:
+        n_folds = min(2 * n_folds, 5)
+    n_finalists = {"fast": 0, "balanced": 6, "best": 12}[effort]
+    if n_rows > LARGE:
+        n_finalists = 0 if n_rows > HUGE else n_finalists // 3
+
+    # Racers that miss the latest rows, or a large part of very few, would only dilute the answer.
+    keeps_racers = settings.time is None and n_folds == 1
+    if not validation:  # Nothing can judge a race, so the first recipe is simply trained.
+        return Plan(recipes[:1], 0.0, 1, (n_members or n_finalists + 2) - 1, True, n_members)
+    if not keeps_racers:
+        n_finalists = n_members or n_finalists + 2
+    elif n_members:
+        recipes = recipes[:n_members]
+        n_finalists = n_members - len(recipes)
+    return Plan(recipes, validation, n_folds, n_finalists, keeps_racers, n_members)
