@@ -121,3 +121,8 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 assert answers == [work(path)] * 3 and "spawn" in refusal
 """
     python("-c", code)
+
+
+def test_a_value_that_first_appears_late_is_kept():
+    frame = pl.DataFrame({"kind": ["a", None, "b"] * 2000 + ["late"]})
+    assert nudgenet.read(frame).equals(frame)

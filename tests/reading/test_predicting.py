@@ -1,6 +1,6 @@
 """A model reads a new table as it read the one that it learned from."""
 
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import polars as pl
@@ -129,3 +129,17 @@ def test_classes_come_back_as_written_and_match_across_tables(base_table, save, 
     scores = model.evaluate(save(text))
     for labels in (is_high, is_high.cast(int), is_high.cast(str)):
         assert model.evaluate(base_table.with_columns(y=labels)) == scores
+
+
+def test_a_column_that_went_its_own_way_in_training_does_so_again(save):
+    rows = "".join(f"{1000 + 10 * n:,};{n % 7},5;{n + n % 7 * 9}\n" for n in range(100))
+    own = nudgenet.train(save(f"area;rate;y\n{rows}"), target="y", decimal=".", **QUICK)
+    expected = own.predict({"area": 1360, "rate": 2.5})
+    assert own.predict(save("area;rate\n1,360;2,5\n")).equals(expected)
+
+
+def test_a_time_of_day_is_the_same_however_it_is_saved(save):
+    rows = "".join(f"{n % 24}:30,{n % 24 + n % 5}\n" for n in range(100))
+    own = nudgenet.train(save(f"start,y\n{rows}"), target="y", **QUICK)
+    for start in ("18:30", "18:30:00", "6:30:00 PM", time(18, 30)):
+        assert own.predict({"start": start}).equals(own.predict({"start": 18.5}))

@@ -195,3 +195,26 @@ def test_zeros_and_ordinary_extremes_are_not_markers():
         "capped": np.minimum(rng.lognormal(size=400), 5),
     }
     assert nudgenet.read(table).null_count().row(0) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("form", ["%H:%M", "%H:%M:%S", "%H.%M.%S", "%I:%M %p", "%I:%M:%S%p"])
+def test_a_time_of_day_is_hours_since_midnight(column, form):
+    cells = [f"{datetime(2024, 1, 1, hour, 45):{form}}" for hour in range(24)]
+    assert column(*cells) == [hour + 0.75 for hour in range(24)]
+
+
+def test_what_only_resembles_a_time_of_day_is_not_one(column):
+    days = [datetime(2004, 3, day) for day in range(1, 24)]
+    assert column(*(f"{day:%d.%m.%y}" for day in days)) == days
+    ratios, versions = ["1:10", "1:25", "1:50"], [f"1.{minor}.10" for minor in range(10, 30)]
+    lengths = [f"{hour}{minute}:30" for hour in ("", "1:") for minute in range(10, 24)]
+    for labels in (ratios, versions, lengths):
+        assert column(*labels) == labels
+
+
+def test_whole_numbers_stop_a_column_from_following_the_others(column):
+    assert column("1,360", "2,450", "7", beside="2,5") == [1.36, 2.45, 7]
+    assert column("1.360", "980", beside="2,5") == [1360, 980]
+    with pytest.raises(NudgeError, match=r"'1,360' in the column 'value'.*decimal"):
+        column("1,360", "980", beside="2,5")
+    assert column("1,360", "980", beside="2,5", decimal=".") == [1360, 980]

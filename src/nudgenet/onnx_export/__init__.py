@@ -5,6 +5,7 @@ import os
 from nudgenet.errors import NudgeError, require_extra
 from nudgenet.model.model import Model
 from nudgenet.table.columns import Column, TextColumn
+from nudgenet.table.number_text import CLOCK_UNITS
 from nudgenet.table.sources import open_table
 from nudgenet.table.writing import replacing
 
@@ -14,12 +15,12 @@ _FEEDS = {
     "category": 'strings, with "" for a gap',
     "date": "doubles: seconds since 1970-01-01 UTC, with NaN for a gap",
 }
+_UNITS = {"%": "; 90% is 0.9"} | dict.fromkeys(CLOCK_UNITS, "; 18:30 is 18.5")
 
 
 def _what_to_feed(column: Column) -> str:
     if not isinstance(column, TextColumn):
-        as_fraction = "; 90% is 0.9" * (column.kind == "number" and column.spelling.unit == "%")
-        return _FEEDS[column.kind] + as_fraction
+        return _FEEDS[column.kind] + _UNITS.get(column.spelling.unit, "")
     terms = f'tags (split at "{column.separator}", trimmed)' if column.separator else r"words (\w+)"
     return f'strings in 2-D: each row\'s {terms}, case-folded, padded with ""'
 

@@ -107,18 +107,18 @@ class Tensor(NDArrayOperatorsMixin):
             return self.apply("Gather", key)
         columns = key[1]
         if columns is None:
-            return self.apply("Unsqueeze", np.int64([1]))
+            return self.apply("Unsqueeze", [1])
         if isinstance(columns, slice):
-            return self.apply("Slice", *np.int64([[columns.start], [columns.stop], [1]]))
-        return self.apply("Gather", np.int64(columns), axis=1)
+            return self.apply("Slice", [columns.start], [columns.stop], [1])
+        return self.apply("Gather", columns, axis=1)
 
     def astype(self, dtype: DTypeLike) -> Any:
         return self.graph.node("Cast", [self], dtype, to=_type_of(dtype))
 
     def sum(self, axis: int, keepdims: bool = False) -> Any:
-        return self.apply("ReduceSum", np.int64([axis]), keepdims=int(keepdims))
+        return self.apply("ReduceSum", [axis], keepdims=int(keepdims))
 
-    def clip(self, lowest: Any, highest: Any) -> Any:
+    def clip(self: Any, lowest: Any, highest: Any) -> Any:
         """NaN stays NaN, which ONNX's own Clip does not promise."""
         return np.where(self < lowest, lowest, np.where(self > highest, highest, self))
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
 from nudgenet.engine.losses import head_records
 from nudgenet.engine.net import Net
 from nudgenet.model.model import Model
 from nudgenet.model.targets import ClassTarget, Target, output_slices
+from nudgenet.onnx_export.preparation import Prepared
 
 _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "identity": lambda sums: sums,
@@ -26,7 +26,7 @@ _LINKS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _first_layer_terms(net: Net, inputs: Any) -> Iterator[Any]:
+def _first_layer_terms(net: Net, inputs: Prepared) -> Iterator[Any]:
     shape, table = net.shape, net.layers[0].weights
     by_code, by_curve, by_number = np.split(table, [shape.n_codes, shape.curve_starts[-1]])
     if inputs.numbers:
@@ -45,7 +45,7 @@ def _first_layer_terms(net: Net, inputs: Any) -> Iterator[Any]:
         yield inputs.codes.graph.tensor(with_none)[inputs.codes].sum(axis=1)
 
 
-def _predictions(net: Net, inputs: Inputs) -> Any:
+def _predictions(net: Net, inputs: Prepared) -> Any:
     heads, (first, *others) = net.shape.heads, net.layers
     sums = sum(_first_layer_terms(net, inputs), first.bias)
     for activation, layer in zip(net.shape.activations, others, strict=False):
@@ -74,7 +74,7 @@ def _columns(target: Target, outputs: Any, width: int, interval: float | None) -
     return dict(zip(names, _class_columns(target, outputs), strict=True))
 
 
-def answers(model: Model, inputs: Inputs, interval: float | None) -> dict[str, Any]:
+def answers(model: Model, inputs: Prepared, interval: float | None) -> dict[str, Any]:
     """The columns of `predict`, by name."""
     members = zip(model.members, model.shares, strict=True)
     together: Any = sum(share * _predictions(net, inputs) for net, share in members)

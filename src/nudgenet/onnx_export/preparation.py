@@ -1,11 +1,10 @@
 """The encoder's work, inside the graph: from a table's columns to what the first layer takes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
 from nudgenet.engine.scaling import SOFT_LIMIT, Scale
 from nudgenet.onnx_export.graph import Graph, Tensor
 from nudgenet.settings import ReadOptions
@@ -17,6 +16,14 @@ from nudgenet.table.parsing import NOTATIONS, read_markers
 from nudgenet.table.reading import Spelling, read_as
 from nudgenet.table.scales import unscaled
 from nudgenet.table.sources import open_table
+
+
+class Prepared(NamedTuple):
+    """The engine's `Inputs` as tensors. A part that the model lacks is None."""
+
+    numbers: Any
+    positions: Any
+    codes: Any
 
 
 def _without_markers(values: Any, spelling: Spelling) -> Any:
@@ -42,10 +49,10 @@ def _category_codes(column: CategoryColumn, values: Tensor, first: int) -> Any:
 def _term_codes(column: TextColumn, terms: Tensor, first: int) -> Any:
     """Each known term once, and the rarest if a cell has more than there are slots."""
     rows = terms.looked_up({term: first + row for row, term in enumerate(column.terms)}, -1)
-    rows = rows.apply("Pad", np.int64([0, 0, 0, column.n_slots]), np.int64(-1))
+    rows = rows.apply("Pad", [0, 0, 0, column.n_slots], -1)
     codes = []
     for _ in range(column.n_slots):
-        codes.append(rows.apply("ReduceMax", np.int64([1])))
+        codes.append(rows.apply("ReduceMax", [1]))
         rows = np.where(rows == codes[-1], -1, rows)
     return np.hstack(codes)
 
@@ -105,8 +112,8 @@ def _scaled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
     return numbers.astype(np.float32), positions and positions.astype(np.float32)
 
 
-def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Inputs:
-    """Add an input for each column, by its name and note in `feeds`. An empty part is None."""
+def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Prepared:
+    """Add an input for each column, by its name and note in `feeds`."""
     series, codes = [], []
     for column, place, (name, note) in zip(
         encoder.columns, encoder.places, feeds.items(), strict=True
@@ -124,4 +131,4 @@ def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Inputs:
             values = graph.input(name, np.float64, ["rows"], note)[:, None]
             series.append(_without_markers(values, column.spelling))
     numbers, positions = _scaled(encoder, np.hstack(series)) if series else (None, None)
-    return Inputs(numbers, positions, np.hstack(codes) if codes else None)
+    return Prepared(numbers, positions, np.hstack(codes) if codes else None)

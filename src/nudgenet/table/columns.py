@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import ArrayLike
 
 from nudgenet.engine.scaling import Scale
 from nudgenet.errors import count_of
@@ -26,7 +25,7 @@ MAX_TERMS, MAX_TERMS_PER_CELL = 20_000, 128
 class Encoded(NamedTuple):
     """A float64 series for each of the column's scales, and its codes, (n_rows, n_slots)."""
 
-    series: list[ArrayLike]
+    series: list[np.ndarray]
     codes: np.ndarray | None = None
 
 
@@ -145,7 +144,7 @@ class DateColumn(_Column, frozen=True, tag="date"):
     def series_names(self) -> list[str]:
         return [self.name, *(f"{self.name}: {part}" for part in _series_of(self.cycles))]
 
-    def series_of(self, days: Any) -> list[ArrayLike]:
+    def series_of(self, days: Any) -> list[np.ndarray]:
         trend = days.clip(self.quantiles[0], self.quantiles[-1])
         return [trend, *(series(days) for series in _series_of(self.cycles).values())]
 

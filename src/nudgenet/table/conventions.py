@@ -27,9 +27,17 @@ def _shown_in(table: Table, notation: Notation, at_a_glance: bool) -> set[Any]:
     return table.memo[key]
 
 
-def has_both_conventions(table: Table, notation: Notation) -> bool:
-    """In such a table, one column says nothing about another."""
-    return len(_shown_in(table, notation, at_a_glance=True)) > 1
+def differs_elsewhere(table: Table, notation: Notation, own: Any) -> bool:
+    """If so, the table's other columns say nothing about this one."""
+    return bool(_shown_in(table, notation, at_a_glance=True) - {own})
+
+
+def _belies(parsed: Parsed, convention: Any) -> bool:
+    """Beside 980, 1,360 is hardly 1.36, whatever the other columns do."""
+    if parsed.notation is not NUMBERS or convention not in str(parsed.ambiguous_value()):
+        return False
+    with_point, with_comma = map(parsed.cells, NUMBERS.conventions)
+    return bool(np.any((with_point == with_comma) & (with_point >= 100) & (with_point < 1000)))
 
 
 def settle(
@@ -44,7 +52,7 @@ def settle(
         return asked
     if not stands_alone:
         shown = _shown_in(table, notation, at_a_glance=False)
-        if len(shown) == 1:
+        if len(shown) == 1 and not _belies(parsed, *shown):
             return next(iter(shown))
     if usual is not None and (parsed.unit == usual_unit or parsed.unit not in notation.hints):
         return usual

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -20,7 +20,7 @@ from nudgenet.table.scales import RARE_GAPS, unscaled
 from nudgenet.table.sources import ColumnsTable, Table
 from nudgenet.table.surprises import warn_of_surprises
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 18
 _MOST_NAMED = 30
 
 
@@ -44,12 +44,12 @@ _BlockEncoder: TypeAlias = Callable[[slice], Encoded]
 
 def _block_encoder(column: Column, place: Place, cells: Cells) -> _BlockEncoder:
     """Its codes are rows of the whole category table. Words that recur are looked up once."""
+    first = np.int32(place.codes.start)
 
     def encode(some: Cells) -> Encoded:
         series, codes = column.encode(some)
         return Encoded(series, codes if codes is None else codes + (codes >= 0) * first)
 
-    first = np.int32(place.codes.start)
     if isinstance(cells, Words) and len(cells.values) * column.n_slots <= len(cells):
         distinct = Words(np.append(np.arange(len(cells.values)), -1), cells.values)
         known = np.asarray(encode(distinct).codes)
@@ -141,9 +141,9 @@ class Encoder(Struct, frozen=True, dict=True):
 
     def _write(self, encoders: Sequence[_BlockEncoder], rows: slice, inputs_out: Inputs) -> None:
         parts = [encode(rows) for encode in encoders]
-        for (_, codes), (_, _, slots, _) in zip(parts, self.places, strict=True):
-            if codes is not None:
-                inputs_out.codes[:, slots.start : slots.stop] = codes
+        for part, place in zip(parts, self.places, strict=True):
+            if place.slots:
+                inputs_out.codes[:, place.slots.start : place.slots.stop] = part.codes
         self._write_series([values for part in parts for values in part.series], inputs_out)
 
     def _blocks(self, n_rows: int) -> list[slice]:
@@ -179,7 +179,7 @@ class Encoder(Struct, frozen=True, dict=True):
     def _encode_row(self, table: ColumnsTable) -> Inputs:
         """Arrays cost microseconds each, so only the values that need reading become cells."""
         series: list[float] = []
-        codes: list[int] = []
+        codes: list[Any] = []
         columns, cells = [], []
         for column, place in zip(self.columns, self.places, strict=True):
             values = table.columns.get(column.name)

@@ -36,9 +36,8 @@ def words_of(text: pl.Series) -> Words:
     for some in (text[:_QUICKER_IN_POLARS], text):
         values = computed(some, pl.first().drop_nulls().unique(maintain_order=True))
         if some is text or 20 * len(values) < len(some):
-            codes = computed(
-                text, pl.first().cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int64)
-            )
+            among_values = pl.first().cast(pl.Enum(values), strict=False)
+            codes = computed(text, among_values.to_physical().cast(pl.Int64))
             if codes.null_count() == text.null_count():
                 break
     return Words(codes.fill_null(-1).to_numpy(), values.to_list())

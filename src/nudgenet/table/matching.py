@@ -30,7 +30,7 @@ class Matcher:
         return loose
 
     def index_of(self, value: Any) -> int:
-        key = key_of(value)
+        key = value if value in self.exact else key_of(value)
         index = self.exact.get(key)
         return self._loose.get(_loosely(key), UNKNOWN) if index is None else index
 

@@ -31,6 +31,13 @@ _WITH_POINT = re.compile(
 )
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}μ", "--'u")
+_CLOCK = re.compile(
+    r"\s*([01]?\d|2[0-3])(?::|(?<=\d\d)\.(?=\d\d\.\d\d$))([0-5]\d)"
+    r"(?:[:.]([0-5]\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?\s*)?",
+    re.IGNORECASE,
+)
+# Two units, because 3:45 beside 1:02:03 may well be minutes and seconds.
+CLOCK_UNITS = ("h:mm", "h:mm:ss")
 _NO_NUMBER = (math.nan, math.nan, "")
 
 
@@ -40,6 +47,13 @@ def _with_point(digits: str, sign: str, power: int) -> float:
     return float(f"{sign}{digits.replace(',', '').replace(' ', '').replace(chr(39), '')}e{power}")
 
 
+def _read_clock(hour: str, minute: str, second: str, half: str) -> tuple[float, float, str]:
+    """A time of day, in hours since midnight."""
+    whole = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
+    hours = whole + int(minute) / 60 + float(second or 0) / 3600
+    return hours, hours, CLOCK_UNITS[bool(second)]
+
+
 def read_number(value: Any, m_is_million: bool = False) -> tuple[float, float, str]:
     """The value if its decimal mark is a point, its value if that is a comma, and its unit."""
     if not isinstance(value, str):
@@ -47,6 +61,8 @@ def read_number(value: Any, m_is_million: bool = False) -> tuple[float, float, s
     if _PLAIN.fullmatch(value):
         number = float(value)
         return number, math.nan if "." in value else number, ""
+    if clock := _CLOCK.fullmatch(value):
+        return _read_clock(*clock.groups(""))
     if not value.isascii():
         value = unicodedata.normalize("NFKC", value).translate(_TYPOGRAPHY)
     match = _NUMBER.fullmatch(value.strip()) if len(value) <= _LONGEST else None
@@ -92,6 +108,8 @@ def read_numbers(values: Sequence[Any], known_unit: str = "") -> tuple[np.ndarra
     units = Counter(unit for _, _, unit in read if unit)
     if "k" in units and "m" in units and not known_unit:
         return read_numbers(values, "k")
+    if known_unit in CLOCK_UNITS and units.keys() & CLOCK_UNITS:
+        known_unit = ""  # A spreadsheet may have added the seconds, or dropped them.
     unit = known_unit
     if units and not known_unit:
         commonest, count = units.most_common(1)[0]

@@ -16,7 +16,7 @@ from nudgenet.table.cells import Words
 from nudgenet.table.date_text import dates_from_numbers, dates_in_bulk, read_dates
 from nudgenet.table.frames import computed, words_of
 from nudgenet.table.markers import GAPS_AMONG_VALUES, TRUTHS, folded
-from nudgenet.table.number_text import numbers_in_bulk, read_numbers
+from nudgenet.table.number_text import CLOCK_UNITS, numbers_in_bulk, read_numbers
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 256, 16
 _OVERWHELMING = 0.9
@@ -79,8 +79,9 @@ def likely_notation(sample: Sequence[Any]) -> Notation | None:
         return None
     counts = {}
     for notation in NOTATIONS.values():
-        readings, _ = notation.read(with_digits, "")
-        counts[notation] = np.count_nonzero(~np.isnan(readings).all(axis=1))
+        readings, unit = notation.read(with_digits, "")
+        # 10.03.04 is a time of day only where its column does worse as dates.
+        counts[notation] = np.sum(~np.isnan(readings).all(axis=1)) - (unit in CLOCK_UNITS) / 2
         if counts[notation] == len(sample):
             break
     best = max(counts, key=counts.__getitem__)

@@ -13,7 +13,7 @@ from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.settings import read_options
 from nudgenet.table import markers
 from nudgenet.table.cells import Cells, Label, Words, as_words, is_dates, key_of, trimmed
-from nudgenet.table.conventions import has_both_conventions, settle
+from nudgenet.table.conventions import differs_elsewhere, settle
 from nudgenet.table.date_text import dates_from_numbers
 from nudgenet.table.frames import series_of, words_of
 from nudgenet.table.markers import GAPS, TRUTHS, folded
@@ -46,7 +46,7 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
     not_missing: tuple[str, ...] = ()  # As NA is among country codes.
     no_and_yes: tuple[Label, ...] = ()
     n_digits: int = 0  # Of codes with leading zeros, which a spreadsheet may since have dropped.
-    stands_alone: bool = False  # The table's columns did not agree on one convention.
+    stands_alone: bool = False  # The table's other columns showed another convention.
     has_namesake: bool = False  # Another column's name differed only in letter case.
 
 
@@ -253,8 +253,8 @@ def discover(table: Table, name: str, form: str | None = None) -> tuple[Cells, S
         notation = parsed.notation
         cells, spelling = _from_text(table, name, parsed, replace(spelling, form=notation.form))
         cells = _whole_if_possible(cells)
-        if getattr(spelling, notation.option) is not None:
-            spelling = replace(spelling, stands_alone=has_both_conventions(table, notation))
+        if (own := getattr(spelling, notation.option)) is not None:
+            spelling = replace(spelling, stands_alone=differs_elsewhere(table, notation, own))
     if spelling.form == "numbers" and form != "words":
         _suggest_marker(table, name, cells)
     return cells, spelling

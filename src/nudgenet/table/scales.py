@@ -26,16 +26,18 @@ def _knots(ordered: np.ndarray) -> np.ndarray:
     quantiles = _quantiles(ordered, n_knots)
     if n_knots > 2 and (quantiles[1:] > quantiles[:-1]).all():
         return quantiles
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
-    if len(starts) <= n_knots:
-        return ordered[starts]
-    counts = np.diff(starts, append=len(ordered))
+    is_edge = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    (edges,) = is_edge.nonzero()
+    distinct, counts = ordered[edges[:-1]], edges[1:] - edges[:-1]
+    if len(distinct) <= n_knots:
+        return distinct
     cap = len(ordered) / max(n_knots, 1)
     for _ in range(3):
         cap = np.minimum(counts, cap).sum() / max(n_knots, 1)
     mass = np.cumsum(np.minimum(counts, cap))
     chosen = np.searchsorted(mass, np.linspace(mass[0], mass[-1], n_knots))
-    return ordered[starts[np.unique(chosen)]]
+    return distinct[np.bincount(chosen).nonzero()]
 
 
 def summarize(values: np.ndarray) -> tuple[Scale, tuple[float, ...]]:
