@@ -161,7 +161,8 @@ def row_losses(
     predictions : (n_rows, n_outputs); targets, weights : (n_rows, n_targets)
     """
     arrays = [
-        np.require(array, predictions.dtype, "CW") for array in (predictions, targets, weights)
+        np.require(array, predictions.dtype, ["C", "W"])
+        for array in (predictions, targets, weights)
     ]
     losses = np.zeros(targets.shape)
     spare = np.empty(predictions.shape[1], predictions.dtype)

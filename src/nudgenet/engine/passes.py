@@ -71,6 +71,21 @@ def forward(
     )
 
 
+@inlined
+def _sum_rows(matrix: Matrix, n_rows: int, n_columns: int, sums_out: Pointer) -> None:
+    """Four rows at a time, so that no addition waits for the one before."""
+    stride = matrix.stride
+    for column in range(0, n_columns, lanes(sums_out)):
+        sums = spread(0, sums_out)
+        for row in range(0, n_rows - 3, 4):
+            first = at(matrix.data, row * stride + column)
+            upper = load(first, 0) + load(first, stride)
+            sums = sums + (upper + (load(first, 2 * stride) + load(first, 3 * stride)))
+        for row in range(n_rows & ~3, n_rows):
+            sums = sums + load(matrix.data, row * stride + column)
+        store(sums_out, column, sums)
+
+
 @helper
 def backward(
     parameters: np.ndarray, n_rows: int, work: Workspace, gradients_out: np.ndarray
@@ -94,11 +109,7 @@ def backward(
         multiply(
             inputs, True, deltas, nudges, (layer.n_inputs, n_rows, layer.n_units), ALONE, values
         )
-        for unit in range(0, layer.n_units, lanes(values)):
-            nudge = spread(0, values)
-            for row in range(n_rows):
-                nudge = nudge + load(deltas.data, row * deltas.stride + unit)
-            store(at(gradients_out, layer.bias), unit, nudge)
+        _sum_rows(deltas, n_rows, layer.n_units, at(gradients_out, layer.bias))
 
         if index > 0:
             # A neuron's delta is the sum of what those that it feeds pass back, times its slope.

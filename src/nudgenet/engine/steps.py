@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from nudgenet.engine.compiling import kernel
+from nudgenet.engine.compiling import inlined, kernel
 from nudgenet.engine.dropout import Masks
 from nudgenet.engine.layout import Examples, Inputs, Workspace
 from nudgenet.engine.losses import judge
 from nudgenet.engine.optimizers import Optimizer, update
 from nudgenet.engine.passes import backward, forward, lookups_in, take_rows
-from nudgenet.engine.vectors import at
+from nudgenet.engine.vectors import at, prefetch
+
+
+@inlined
+def _prefetch_row(array: np.ndarray, row: int) -> None:
+    for column in range(0, array.shape[1], 16):
+        prefetch(at(array, row * array.shape[1] + column))
 
 
 @kernel
@@ -36,6 +42,13 @@ def train_steps(
         take_rows(examples.inputs, rows, n_rows, Masks(at(lookup_masks, 0), -count), work)
         forward(parameters, n_rows, Masks(at(unit_masks, 0), count), True, work)
         for row in range(n_rows):
+            if start + n_rows + row < len(order):  # Shuffled rows are seldom in the cache.
+                coming = rows[n_rows + row]
+                _prefetch_row(examples.inputs.numbers, coming)
+                _prefetch_row(examples.inputs.positions, coming)
+                _prefetch_row(examples.inputs.codes, coming)
+                prefetch(at(examples.targets, coming * n_targets))
+                prefetch(at(examples.weights, coming * n_targets))
             judge(
                 work.heads,
                 at(work.values, work.predictions + row * last.stride),

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.misc import CPointer
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from nudgenet.engine.host import VECTOR_UNIT
@@ -100,7 +101,7 @@ def at(typing: Any, memory: Any, offset: Any) -> Any:
             start = context.make_array(memory)(context, builder, start).data
         return builder.gep(start, [values[1]])
 
-    return types.CPointer(memory.dtype)(memory, types.intp), lower
+    return CPointer(memory.dtype)(memory, types.intp), lower
 
 
 @intrinsic
@@ -135,6 +136,21 @@ def store(typing: Any, pointer: Any, offset: Any, vector: Any) -> Any:
         emit_store(builder, builder.gep(values[0], [values[1]]), values[2])
 
     return types.void(pointer, types.intp, vector), lower
+
+
+@intrinsic
+def prefetch(typing: Any, pointer: Any) -> Any:
+    """Start bringing this memory into the cache, without waiting for it."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # To read, soon, as data.
+        operands = [builder.bitcast(values[0], cgutils.voidptr_t), *hints]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands
+        )
+
+    return types.void(pointer), lower
 
 
 @intrinsic
