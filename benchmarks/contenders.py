@@ -17,7 +17,7 @@ def _category_columns(split: Split) -> list[str]:
     return [c for c in split.inputs if not pd.api.types.is_numeric_dtype(split.train[c])]
 
 
-def _fit(split: Split, estimator, prepare=lambda frame: frame) -> Predictor:
+def fit(split: Split, estimator, prepare=lambda frame: frame) -> Predictor:
     estimator.fit(prepare(split.train[split.inputs]), split.train[split.target].to_numpy())
     predict = estimator.predict if split.is_number else estimator.predict_proba
     return lambda frame: predict(prepare(frame[split.inputs]))
@@ -30,7 +30,7 @@ def catboost(split: Split) -> Predictor:
     estimator = (CatBoostRegressor if split.is_number else CatBoostClassifier)(
         cat_features=categories, thread_count=THREADS, verbose=0, allow_writing_files=False
     )
-    return _fit(split, estimator, lambda frame: frame.fillna(dict.fromkeys(categories, "")))
+    return fit(split, estimator, lambda frame: frame.fillna(dict.fromkeys(categories, "")))
 
 
 def _category_types(split: Split) -> dict[str, pd.CategoricalDtype]:
@@ -46,7 +46,7 @@ def lightgbm(split: Split) -> Predictor:
     from lightgbm import LGBMClassifier, LGBMRegressor
 
     estimator = (LGBMRegressor if split.is_number else LGBMClassifier)(n_jobs=THREADS, verbose=-1)
-    return _fit(split, estimator, partial(_as_categories, types=_category_types(split)))
+    return fit(split, estimator, partial(_as_categories, types=_category_types(split)))
 
 
 def realmlp(split: Split) -> Predictor:
@@ -58,7 +58,7 @@ def realmlp(split: Split) -> Predictor:
     else:
         estimator = RealMLP_TD_Classifier(val_metric_name="cross_entropy", use_ls=False, **common)
     medians, types = split.train[split.inputs].median(numeric_only=True), _category_types(split)
-    return _fit(split, estimator, lambda frame: _as_categories(frame.fillna(medians), types))
+    return fit(split, estimator, lambda frame: _as_categories(frame.fillna(medians), types))
 
 
 def standard_preparation(split: Split):
@@ -86,7 +86,7 @@ def sklearn_mlp(split: Split) -> Predictor:
             MLPRegressor(random_state=0), transformer=StandardScaler()
         )
     with warnings.catch_warnings(action="ignore"):
-        return _fit(split, make_pipeline(standard_preparation(split), network))
+        return fit(split, make_pipeline(standard_preparation(split), network))
 
 
 def ours(split: Split, effort: str = "balanced") -> Predictor:

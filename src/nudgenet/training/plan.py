@@ -27,20 +27,20 @@ class Plan:
     n_members: int | None  # Exactly this many, if the user said so.
 
 
-def _epochs(n_rows: int) -> float:
-    """About 240,000 rows seen, until that is 7 epochs. Large tables need fewer still."""
-    return float(np.clip(240_000 / n_rows, 7, 60) * min(1, LARGE / n_rows) ** 0.4)
+def _shortening(n_rows: int) -> float:
+    """A hundred times the rows get an eighth of the epochs."""
+    return min(1.0, SMALL / n_rows) ** 0.45
 
 
 def _entrants(effort: str, n_rows: int) -> list[tuple[Recipe, float, int]]:
     """Each recipe, with a factor on its epochs and one on its width."""
     if effort == "fast":
-        return [(DETAILED, 0.5, 1), (STRAIGHT if n_rows < TINY else SMOOTH, 0.5, 1)]
+        return [(DETAILED, 0.2, 1), (STRAIGHT if n_rows < TINY else SMOOTH, 0.2, 1)]
     recipes = [DETAILED, FINE] if n_rows > LARGE else [DETAILED, FINE, SMOOTH, CAUTIOUS]
     if n_rows < TINY:
         recipes = [SMOOTH, STRAIGHT, CAUTIOUS, DETAILED]
     entrants = [(recipe, 1.0, 1) for recipe in recipes]
-    return entrants + [(recipe, 2.5, 2) for recipe in recipes if effort == "best"]
+    return entrants + [(recipe, 2.0, 2) for recipe in recipes if effort == "best"]
 
 
 def _fitted(
@@ -58,7 +58,7 @@ def _fitted(
     recipe = replace(
         recipe,
         hidden=(width, width),
-        epochs=max(round(length * _epochs(n_rows)), 1),
+        epochs=max(round(recipe.epochs * length * _shortening(n_rows)), 1),
         batch_size=int(
             np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
         ),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Recipe:
     hidden: tuple[int, ...] = (64, 64)
     activation: str = "silu"
-    epochs: int = 24
+    epochs: int = 60  # On a small table. `plan` scales this, the widths and the batch.
     batch_size: int = 128
     optimizer: str = "whitened"
     learning_rate: float = 0.025
@@ -24,9 +24,9 @@ class Recipe:
     patience: float = 0.35  # Give up after this share of the epochs without a better one.
 
 
-DETAILED = Recipe()
-FINE = Recipe(bins=256, smoothness=0.1, curve_rate=1.5)
-SMOOTH = Recipe(bins=16, smoothness=1.0, curve_rate=0.2)
+DETAILED = Recipe(epochs=90)
+FINE = Recipe(epochs=48, bins=256, smoothness=0.1, curve_rate=1.5)
+SMOOTH = Recipe(epochs=90, bins=16, smoothness=1.0, curve_rate=0.2)
 CAUTIOUS = Recipe(
     learning_rate=0.012,
     weight_decay=0.15,
