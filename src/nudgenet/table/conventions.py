@@ -11,15 +11,19 @@ from nudgenet.table.sources import Table
 _GLANCE_ROWS, _GLANCE_COLUMNS = 32, 200
 
 
-def _shown_in(table: Table, notation: Notation, at_a_glance: bool) -> set[Any]:
-    """The conventions that the table's columns show."""
+def _shown_in(
+    table: Table, notation: Notation, at_a_glance: bool, silent: str | None = None
+) -> set[Any]:
+    """The conventions that the table's columns show. `silent` is known to show none."""
     key = (notation, at_a_glance)
     if key not in table.memo:
         shown = set()
         spaced = slice(None, None, table.n_rows // _GLANCE_ROWS + 1)
         for name in table.names[: _GLANCE_COLUMNS if at_a_glance else None]:
             text = table.cells(name, spaced) if at_a_glance else table.raw(name)
-            if not isinstance(text, np.ndarray) and likely_notation(sample_of(text)) is notation:
+            if name == silent or isinstance(text, np.ndarray):
+                continue
+            if likely_notation(sample_of(text)) is notation:
                 parsed = Parsed(text, notation)
                 if 2 * len(parsed.stray_rows()) < len(text):
                     shown.add(parsed.shown)
@@ -51,7 +55,7 @@ def settle(
     if asked is not None or example is None:
         return asked
     if not stands_alone:
-        shown = _shown_in(table, notation, at_a_glance=False)
+        shown = _shown_in(table, notation, at_a_glance=False, silent=name)
         if len(shown) == 1 and not _belies(parsed, *shown):
             return next(iter(shown))
     if usual is not None and (parsed.unit == usual_unit or parsed.unit not in notation.hints):
