@@ -84,9 +84,7 @@ def make_plan(material: Material, n_rows: int, settings: Settings) -> Plan:
         )
 
     n_folds = 5 if n_rows < TINY else 2 if n_rows < SMALL and effort != "fast" else 1
-    if effort == "best" and n_rows <= LARGE:
-        n_folds = min(2 * n_folds, 5)
-    n_finalists = {"fast": 0, "balanced": 6, "best": 12}[effort]
+    n_finalists = {"fast": 0, "balanced": 6, "best": 10}[effort]
     if n_rows > LARGE:
         n_finalists = 0 if n_rows > HUGE else n_finalists // 3
 
