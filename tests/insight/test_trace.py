@@ -4,6 +4,7 @@ import pytest
 import nudgenet
 from nudgenet import NudgeError
 from nudgenet.examples.tables import houses
+from nudgenet.training.plain import PlainTable
 
 ACTIVATIONS = {
     "identity": lambda x: x,
@@ -146,3 +147,10 @@ def test_a_row_with_no_known_answer_has_no_mistake(mixed_model, mixed_table):
     for grade in (None, "unheard of"):
         with pytest.raises(NudgeError, match="no mistake to learn from"):
             nudgenet.trace(mixed_model, mixed_table.row(0, named=True) | {"grade": grade})
+
+
+def test_curves_are_mentioned_only_for_a_network_that_has_them(base_table):
+    model = nudgenet.train(base_table, target="y", effort="fast", members=1, validation=0)
+    plain = PlainTable(base_table, "y").model(nudgenet.Network([3, 4, 1]))
+    assert "learned curve" in str(nudgenet.trace(model, base_table, 1))
+    assert "curve" not in str(nudgenet.trace(plain, base_table, 1))

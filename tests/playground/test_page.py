@@ -167,6 +167,12 @@ def test_a_bad_upload_is_explained_and_changes_nothing(visit):
     expect(page.locator("#epoch")).to_have_text("1")
 
 
+def test_a_tables_warning_is_shown(visit):
+    page = visit("table=xor")
+    upload(page, "sums.csv", "a,b\n" + "1.5,2\n2.5,7\n3.5,4\n" * 5 + "Total,65\n")
+    expect(page.get_by_role("alert")).to_contain_text("sums.csv: left out 1 row of totals")
+
+
 def test_markup_in_a_table_stays_text(visit):
     name, label = "<img src=x onerror=alert(1)>", "<u>yes</u>"
     page = visit()

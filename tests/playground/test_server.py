@@ -1,8 +1,11 @@
 """The server's requests, as the page makes them."""
 
 import base64
+import gzip
+import io
 import socket
 import uuid
+import zipfile
 from pathlib import Path
 
 import httpx
@@ -11,7 +14,7 @@ import polars as pl
 import pytest
 
 import nudgenet
-from nudgenet.playground.messages import MAX_UPLOAD_BYTES
+from nudgenet.playground.messages import MAX_UNPACKED_BYTES, MAX_UPLOAD_BYTES
 from nudgenet.playground.points import PATTERNS
 
 SETUP = {
@@ -199,6 +202,29 @@ def test_a_bad_upload_is_named_as_the_user_knows_it(tab, content):
 
 def test_a_large_upload_is_refused(tab):
     assert "up to 20 MB" in tab.upload("big.csv", b"1" * (MAX_UPLOAD_BYTES + 1))["error"]
+
+
+def test_a_small_upload_that_unpacks_to_a_vast_one_is_refused(tab):
+    block, n_blocks = b"1\n" * 500_000, MAX_UNPACKED_BYTES // 10**6 + 1
+    parquet, workbook = io.BytesIO(), io.BytesIO()
+    pl.select(a=pl.repeat(True, MAX_UNPACKED_BYTES // 8 + 1)).write_parquet(parquet)
+    with zipfile.ZipFile(workbook, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/workbook.xml", block * n_blocks)
+    for name, content in (
+        ("vast.csv.gz", gzip.compress(block) * n_blocks),
+        ("vast.parquet", parquet.getvalue()),
+        ("vast.xlsx", workbook.getvalue()),
+    ):
+        assert f"{name} unpacks to more than 200 MB" in tab.upload(name, content)["error"]
+
+
+def test_a_tables_warnings_are_sent_once(tab):
+    rows = "".join(f"{n % 7},{n * n % 11}\n" for n in range(40))
+    tab.upload("mine.csv.gz", gzip.compress(f"a,b\n1,2\n,\n3,\n{rows}".encode()))
+    of_file, of_target = tab.build(table="own")["warnings"]
+    assert of_file.startswith("mine.csv.gz: left out 1 empty row")
+    assert "'b'" in of_target
+    assert tab.build(table="own", hidden=[2])["warnings"] == []
 
 
 def test_a_long_table_is_sampled(tab):

@@ -3,6 +3,7 @@
 It follows one path from an input to an output: the one through the most-nudged weight.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -68,9 +69,9 @@ def _encoding(trace: Trace, path: list[int]) -> Stage:
         shown = ", ".join(parts[:3]) + " ..." * (len(parts) > 3)
         rows.append([f"{name} = {value}", f"-> {shown or 0}"])
     columns, inputs = count_of(len(trace.values), "column"), count_of(len(trace.inputs), "input")
-    return Stage(
-        "Encode", f"{inputs} from {columns}; a point is on a number's learned curve", _aligned(rows)
-    )
+    has_points = any(re.search(r"point \d+\)", parts) for _, parts in rows)
+    curves = "; a point is on a number's learned curve" * has_points
+    return Stage("Encode", f"{inputs} from {columns}{curves}", _aligned(rows))
 
 
 def _forward(trace: Trace, path: list[int], names: list[str]) -> Stage:

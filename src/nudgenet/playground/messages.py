@@ -9,6 +9,7 @@ from nudgenet.settings import ACTIVATION, LOSS, require
 
 # What can be drawn legibly, and redrawn many times a second.
 MAX_LAYERS, MAX_NEURONS, MAX_INPUTS, MAX_OUTPUTS = 6, 12, 32, 12
+MAX_UNPACKED_BYTES = 200 * 10**6
 MAX_UPLOAD_BYTES = 20_000_000
 
 Index = Annotated[int, Meta(ge=0)]

@@ -1,21 +1,41 @@
 """The tables on offer: built in, named on the command line, or dropped on the page."""
 
+import gzip
 import re
 import tempfile
-from collections.abc import Mapping
+import threading
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from nudgenet.errors import NudgeError
+import polars as pl
+
+from nudgenet.errors import NudgeError, NudgeWarning
 from nudgenet.examples import tables
+from nudgenet.playground.messages import MAX_UNPACKED_BYTES
 from nudgenet.playground.points import PATTERNS, points
 from nudgenet.settings import read_options
+from nudgenet.table import files
 from nudgenet.table.cells import as_words
 from nudgenet.table.kinds import fit_encoder
 from nudgenet.table.sources import Table, open_table
 
 _FIRST_INPUTS, _FIRST_WIDTH = 20, 10  # How many inputs to start with: in all, and for one column.
+_LISTENING = threading.Lock()  # Python keeps one set of warning filters for all threads.
+
+
+@contextmanager
+def listening() -> Iterator[list[str]]:
+    """Yield a list that has the block's warnings once it ends, for the page to show."""
+    messages: list[str] = []
+    with _LISTENING, warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always", NudgeWarning)
+        yield messages
+    messages += [str(each.message) for each in heard if each.category is NudgeWarning]
 
 
 class Source:
@@ -35,6 +55,7 @@ class Source:
     ) -> None:
         self.name, self.table, self.plane = name, table, plane
         self.code, self.imports = code, imports
+        self.warnings: list[str] = []  # From reading it.
         encoder, cells, self.left_out = fit_encoder(table, table.names, {}, slice(None))
         if len(encoder.columns) < 2:
             raise NudgeError(
@@ -81,7 +102,25 @@ def built_in(name: str, noise: float, seed: int) -> Source:
 
 def from_path(path: str, options: Mapping[str, Any]) -> Source:
     code = ", ".join([repr(path), *(f"{name}={value!r}" for name, value in options.items())])
-    return Source(Path(path).name, open_table(path, read_options(options)), code)
+    with listening() as heard:
+        source = Source(Path(path).name, open_table(path, read_options(options)), code)
+    source.warnings = heard
+    return source
+
+
+def _unpacked_size(path: Path, content: bytes) -> int:
+    """Roughly, and never counted far past the limit. Reading will explain a damaged file."""
+    with suppress(NudgeError, zipfile.BadZipFile), files.reading(path):
+        if content.startswith(files.GZIP):
+            with gzip.open(path) as packed:
+                return packed.seek(MAX_UNPACKED_BYTES + 1)
+        if content.startswith(files.WORKBOOK):
+            with zipfile.ZipFile(path) as archive:
+                return sum(part.file_size for part in archive.infolist())
+        if files.is_parquet(content, path.name):
+            rows = pl.scan_parquet(content)
+            return 8 * len(rows.collect_schema()) * rows.select(pl.len()).collect().item()
+    return len(content)
 
 
 def from_upload(name: str, content: bytes) -> Source:
@@ -90,8 +129,19 @@ def from_upload(name: str, content: bytes) -> Source:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table" + ending)
         path.write_bytes(content)
+        if _unpacked_size(path, content) > MAX_UNPACKED_BYTES:
+            raise NudgeError(
+                f"{name} unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB, the page's limit. "
+                "Open it with: nudgenet playground FILE"
+            )
+
+        def renamed(message: object) -> str:
+            return str(message).replace(str(path), path.name).replace(path.name, name)
+
         try:
-            return Source(name, open_table(path), repr(name))
+            with listening() as heard:
+                source = Source(name, open_table(path), repr(name))
         except NudgeError as error:
-            message = str(error).replace(str(path), path.name).replace(path.name, name)
-            raise NudgeError(message) from error
+            raise NudgeError(renamed(error)) from error
+    source.warnings = list(map(renamed, heard))
+    return source

@@ -72,22 +72,27 @@ class Tab:
         columns: dict[str, Any] = {"target": targets, "inputs": inputs, "loss": setup.loss}
         if kinds := {name: "class" for name in setup.classes if name in targets}:
             columns["kinds"] = kinds
+        heard: list[str] = []
         if (source, columns) == self._table_key:
             table: PlainTable = self._experiment.table
         else:
-            table = PlainTable(source.table, **columns)
+            with sources.listening() as heard:
+                table = PlainTable(source.table, **columns)
             _require_drawable(table)
         network = {name: getattr(setup, name) for name in _NETWORK_SETTINGS}
         experiment = Experiment(table, **network)
 
-        self._source, self._table_key = source, (source, columns)
+        is_new = not self.is_built or source is not self._source
+        warnings = list(dict.fromkeys(source.warnings * is_new + heard))
+        self._source: sources.Source = source
+        self._table_key = source, columns
         self._experiment: Experiment = experiment
         self._setup = replace(setup, inputs=inputs, targets=targets)
         self._opening = [
             f"table = PlainTable({source.code}, {_arguments(columns)})",
             f"experiment = Experiment(table, {_arguments(network)})",
         ]
-        return self.look(request.view) | {"scene": self._scene()}
+        return self.look(request.view) | {"scene": self._scene(), "warnings": warnings}
 
     def _scene(self) -> Answer:
         source, experiment, table = self._source, self._experiment, self._experiment.table

@@ -99,6 +99,7 @@ def report(model: Model, table: Any, path: str | os.PathLike[str], **options: An
         score_names=MAIN_SCORES,
         sections=_target_sections(rows, predictions),
         learning=(loss_curves(history), overfitting(history)) if history else None,
+        held_rows_out=any(own.validation for own in history),
         hidden=hidden_units(model, rows) if has_units else None,
         outcomes=Outcomes(model),
         traced=(story.heading(traced), story.stages(traced)) if traced else None,

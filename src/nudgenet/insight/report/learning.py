@@ -34,9 +34,9 @@ def overfitting(histories: Sequence[History]) -> str:
     if risen:
         turn = int(np.median([np.argmin(own.validation) + 1 for own in risen]))
         return (
-            f"Overfitting set in near epoch {turn}, in {len(risen)} of the {len(checked)} networks "
-            "that held rows out: from there they learned their own rows by heart, and did worse "
-            "on others. The dots mark the weights that were kept. More rows would help most."
+            f"Overfitting set in near epoch {turn}, in {len(risen)} of the {len(checked)} trial "
+            "networks: from there they learned their own rows by heart, and did worse on others. "
+            "The model's networks stop where the trials did best. More rows would help most."
         )
     held_out = np.mean([own.validation[own.best_epoch - 1] for own in checked])
     trained = np.mean([own.training[own.best_epoch - 1] for own in checked])

@@ -30,10 +30,11 @@ async function change(action, message, slow = null) {
 async function rebuild(changes) {
   const setup = { ...settings, ...changes };
   try {
-    const answer = await ask("build", { setup, view: setup });
+    const { warnings, ...answer } = await ask("build", { setup, view: setup });
     remember(changes);
     const history = extended([], answer.frame);
-    const cleared = { example: 0, slow: null, chosen: null, preview: null, notice: null };
+    const notice = warnings.length ? { text: warnings.join("\n") } : null;
+    const cleared = { example: 0, slow: null, chosen: null, preview: null, notice };
     update({ ...answer, ...cleared, history });
     return true;
   } catch (error) {
