@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
+from nudgenet.table.sources import open_table
 
 ROW = pl.int_range(pl.len())
 
@@ -179,3 +180,16 @@ def test_a_large_batch_gives_the_same_answers_in_bounded_memory():
     tracemalloc.stop()
     assert (predicted.reshape(400, -1) == model.predict(table)["predicted_y"].to_numpy()).all()
     assert peak < large.estimated_size() / 2
+
+
+@pytest.mark.filterwarnings("ignore:Some rows are unlike")
+def test_a_gap_that_is_the_product_of_other_amounts_is_filled_closely():
+    price, count = np.random.default_rng(0).lognormal(size=(2, 600))
+    table = pl.DataFrame({"price": price, "count": count, "takings": price * count})
+    table = table.with_columns(y=pl.col("takings").sqrt() + np.resize([0, 0.5, 1], 600))
+    model = nudgenet.train(table, target="y", effort="fast", epochs=1, members=1)
+    whole, blanked = (
+        model.encoder.encode(open_table(each)).numbers[:, 2]
+        for each in (table, table.with_columns(takings=None))
+    )
+    assert np.abs(blanked - whole).mean() < 0.1

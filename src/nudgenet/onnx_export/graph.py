@@ -17,7 +17,7 @@ _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("ai.onnx.ml", 3)]
 _ARITHMETIC = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow"}
 _ARITHMETIC |= {"negative": "Neg", "absolute": "Abs", "floor": "Floor", "sqrt": "Sqrt"}
 _ARITHMETIC |= {"sin": "Sin", "exp": "Exp", "tanh": "Tanh", "maximum": "Max", "minimum": "Min"}
-_ARITHMETIC |= {"matmul": "MatMul"}
+_ARITHMETIC |= {"log": "Log", "matmul": "MatMul"}
 _LOGIC = {"less": "Less", "greater": "Greater", "greater_equal": "GreaterOrEqual"}
 _LOGIC |= {"equal": "Equal", "bitwise_and": "And", "invert": "Not"}
 

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.scaling import SOFT_LIMIT, Scale
+from nudgenet.engine.scaling import Scale
 from nudgenet.onnx_export.graph import Graph, Tensor
 from nudgenet.settings import ReadOptions
 from nudgenet.table.columns import GAP, OTHER, CategoryColumn, DateColumn, TextColumn, days_of
 from nudgenet.table.encoder import Encoder
-from nudgenet.table.filling import SOLVER_STEPS, Filler
+from nudgenet.table.filling import SOLVER_STEPS
 from nudgenet.table.markers import GAPS, TRUTHS
 from nudgenet.table.parsing import NOTATIONS, read_markers
 from nudgenet.table.reading import Spelling, read_as
-from nudgenet.table.scales import unscaled
+from nudgenet.table.scales import scaled
 from nudgenet.table.sources import open_table
 
 
@@ -57,12 +57,6 @@ def _term_codes(column: TextColumn, terms: Tensor, first: int) -> Any:
     return np.hstack(codes)
 
 
-def _numbers(scales: Sequence[Scale], values: Any) -> Any:
-    z = (values - [scale.center for scale in scales]) / [scale.spread for scale in scales]
-    z = z.clip(-1e9, 1e9)
-    return z / np.sqrt(1 + z * z / SOFT_LIMIT**2)
-
-
 def _positions(scales: Sequence[Scale], values: Any) -> Any:
     """A binary search of each series' knots. They are padded, so that all take the same steps."""
     n_steps = np.array([len(scale.knots) - 1 for scale in scales])
@@ -80,31 +74,30 @@ def _positions(scales: Sequence[Scale], values: Any) -> Any:
     return ((below - firsts).astype(np.float64) + part) / n_steps
 
 
-def _guess(filler: Filler, numbers: Any, is_gap: Any) -> Any:
-    """`Filler.guess`, in a fixed number of steps. A row that is solved stands still."""
-    mean, deviation, lowest, highest, directions = filler.arrays
-    there, back = map(numbers.graph.tensor, (directions, directions.T))
+def _solve(directions: np.ndarray, known: Any, is_gap: Any) -> Any:
+    """The filler's solver, in a fixed number of steps. A row that is solved stands still."""
+    there, back = map(known.graph.tensor, (directions, directions.T))
     gaps, guess = is_gap.astype(np.float64), 0
     n_gaps = gaps.sum(1, keepdims=True)
-    residual = gaps * ((1 - gaps) * (numbers - mean) / deviation @ there @ back)
+    residual = gaps * (known @ there @ back)
     heading, size = 0, 1
-    for step in range(min(len(mean), SOLVER_STEPS)):
+    for step in range(min(len(directions), SOLVER_STEPS)):
         before, size = size, (residual * residual).sum(1, keepdims=True)
         heading = residual + size / (before + 1e-30) * heading
         pushed = heading - gaps * (heading @ there @ back)
         stride = size / ((heading * pushed).sum(1, keepdims=True) + 1e-30)
         stride = np.where(n_gaps > step, stride, 0)
         guess, residual = guess + stride * heading, residual - stride * pushed
-    return (mean + deviation * guess).clip(lowest, highest)
+    return guess
 
 
 def _scaled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
     scales, is_gap = encoder.scales, ~(abs(series) < np.inf)
     values = np.where(is_gap, [scale.center for scale in scales], series)
     if encoder.filler and encoder.fills.any():
-        guessed = unscaled(scales, _guess(encoder.filler, _numbers(scales, values), is_gap))
+        guessed = encoder.filler.guess(scales, values, is_gap, _solve)
         values = np.where(is_gap & encoder.fills, guessed, values)
-    numbers, positions = _numbers(scales, values), None
+    numbers, positions = scaled(scales, values), None
     if flagged := [index for index, scale in enumerate(scales) if scale.flags_gaps]:
         numbers = np.hstack([numbers, is_gap.astype(np.float64)[:, flagged]])
     if curved := [index for index, scale in enumerate(scales) if scale.has_curve]:

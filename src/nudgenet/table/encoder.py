@@ -16,7 +16,7 @@ from nudgenet.table.cells import Cells, Words, as_words
 from nudgenet.table.columns import Column, Encoded
 from nudgenet.table.filling import Filler
 from nudgenet.table.reading import read_as
-from nudgenet.table.scales import RARE_GAPS, unscaled
+from nudgenet.table.scales import RARE_GAPS
 from nudgenet.table.sources import ColumnsTable, Table
 from nudgenet.table.surprises import warn_of_surprises
 
@@ -116,19 +116,18 @@ class Encoder(Struct, frozen=True, dict=True):
         pairs = zip(self.columns, cells, strict=True)
         parts = [column.encode(own) for column, own in pairs if column.scales]
         series = np.array([values for part in parts for values in part.series])
-        numbers = self.scaler.apply(series)[0][:, : len(series)]
-        return Encoder(self.columns, Filler.fit(numbers, ~np.isfinite(series).T))
+        return Encoder(self.columns, Filler.fit(self.scales, series.T))
 
     def _fill(self, filler: Filler, series: np.ndarray, inputs_out: Inputs) -> None:
         gaps = ~np.isfinite(series)
         rows = np.flatnonzero(gaps[self.fills].any(axis=0))
         if not rows.size:
             return
-        own, gaps = (rows, slice(len(series))), np.ascontiguousarray(gaps.T[rows])
-        guessed = unscaled(self.scales, filler.guess(inputs_out.numbers[own], gaps))
-        filled = np.where(gaps & self.fills, guessed, series.T[rows])
+        values, gaps = np.ascontiguousarray(series.T[rows]), np.ascontiguousarray(gaps.T[rows])
+        filled = np.where(gaps & self.fills, filler.guess(self.scales, values, gaps), values)
         numbers, inputs_out.positions[rows] = self.scaler.apply(np.ascontiguousarray(filled.T))
-        inputs_out.numbers[own] = numbers[:, : len(series)]  # The flags still tell of the gaps.
+        own = slice(len(series))  # The flags after them still tell of the gaps.
+        inputs_out.numbers[rows, own] = numbers[:, own]
 
     def _empty(self, n_rows: int) -> Inputs:
         return Inputs(*self.scaler.empty(n_rows), np.empty((n_rows, self.n_slots), np.int32))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,14 @@ def summarize(values: np.ndarray) -> tuple[Scale, tuple[float, ...]]:
     n_gaps = len(values) - len(finite)
     flags_gaps = n_gaps >= max(min(RARE_GAPS * len(values), _ENOUGH_GAPS), 1)
     return Scale(median, spread, knots, flags_gaps), quantiles
+
+
+def scaled(scales: Sequence[Scale], values: Any) -> Any:
+    """The numbers that the engine makes of these values, (n_rows, n_series)."""
+    with np.errstate(over="ignore"):
+        z = (values - [scale.center for scale in scales]) / [scale.spread for scale in scales]
+    z = z.clip(-1e9, 1e9)
+    return z / np.sqrt(1 + z * z / SOFT_LIMIT**2)
 
 
 def unscaled(scales: Sequence[Scale], numbers: np.ndarray) -> np.ndarray:
