@@ -17,7 +17,7 @@ _BETAS = (0.9, 0.99)
 _SMOOTHING = 0.02
 _BIAS_START, _HIDDEN_START = 0.5, 1.4
 # Factors on the learning rate.
-_NUMBER_RATE, _GAIN_RATE, _WHITENED_RATE, _OUTPUT_RATE = 0.5, 1.5, 2.5, 0.7
+_NUMBER_RATE, _WHITENED_RATE, _OUTPUT_RATE = 0.5, 2.5, 0.7
 _MOST_CODES_UPDATED_TOGETHER = 64
 _WIDEST_WHITENED = 256  # Whitening costs the cube of the width, and a step only its square.
 
@@ -76,7 +76,7 @@ def _start(recipe: Recipe, shape: Shape, targets: list[Target], rng: np.random.G
         else:
             weights, size = layer.weights, _HIDDEN_START / len(layer.weights) ** 0.5
         weights[:] = rng.standard_normal(weights.shape, np.float32) * size
-        layer.bias[:] = rng.normal(0, _BIAS_START, len(layer.bias))
+        layer.bias[:] = rng.normal(0, _BIAS_START * recipe.start, len(layer.bias))
     for target, own in zip(targets, output_slices(targets), strict=True):
         last.bias[own] = _best_constant(target)
     return net
@@ -93,7 +93,7 @@ def _input_spans(recipe: Recipe, shape: Shape, encoder: Encoder) -> Iterator[Spa
     def span(method: int, rows: range, rate: float, carry: float = 0.0) -> Span:
         where = rows.start * stride, len(rows), stride, shape.widths[0]
         rate *= _rate_for(_fan_in(shape))
-        return Span(method, *where, rate, recipe.weight_decay, carry, _GAIN_RATE)
+        return Span(method, *where, rate, recipe.weight_decay, carry, recipe.gain_rate)
 
     for codes in (place.codes for place in encoder.places if place.codes):
         method = COLUMN if len(codes) <= _MOST_CODES_UPDATED_TOGETHER else SPARSE

@@ -7,9 +7,19 @@ import numpy as np
 from nudgenet.model.targets import heads_of
 from nudgenet.settings import Settings
 from nudgenet.training.material import Material
-from nudgenet.training.recipe import CAUTIOUS, DETAILED, FINE, SMOOTH, STRAIGHT, Recipe
+from nudgenet.training.recipe import (
+    CAUTIOUS,
+    DETAILED,
+    FINE,
+    PLAIN,
+    SELECTIVE,
+    SMOOTH,
+    STRAIGHT,
+    Recipe,
+)
 
 TINY, SMALL, LARGE, HUGE = 700, 2_000, 200_000, 1_000_000  # Rows.
+_WIDE = 100  # Columns.
 _MAX_HELD_OUT = 40_000
 _MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
 _SGD_RATE = 0.05
@@ -27,19 +37,24 @@ class Plan:
     n_members: int | None  # Exactly this many, if the user said so.
 
 
-def _shortening(n_rows: int) -> float:
-    """A hundred times the rows get an eighth of the epochs."""
-    return min(1.0, SMALL / n_rows) ** 0.45
+def _shortening(n_rows: int, n_columns: int) -> float:
+    """A hundred times the rows, or the columns, get an eighth of the epochs."""
+    return (min(1.0, SMALL / n_rows) * min(1.0, _WIDE / n_columns)) ** 0.45
 
 
-def _entrants(effort: str, n_rows: int) -> list[tuple[Recipe, float, int]]:
-    """Each recipe, with a factor on its epochs and one on its width."""
-    if effort == "fast":
-        return [(DETAILED, 0.2, 1), (STRAIGHT if n_rows < TINY else SMOOTH, 0.2, 1)]
-    recipes = [DETAILED, FINE] if n_rows > LARGE else [DETAILED, FINE, SMOOTH, CAUTIOUS]
+def _recipes(n_rows: int, n_columns: int) -> list[Recipe]:
+    """The most useful first, since a quick or a very large job takes only two."""
     if n_rows < TINY:
-        recipes = [SMOOTH, STRAIGHT, CAUTIOUS, DETAILED]
-    entrants = [(recipe, 1.0, 1) for recipe in recipes]
+        return [SMOOTH, STRAIGHT, CAUTIOUS, SELECTIVE if n_columns > _WIDE else DETAILED]
+    if n_columns > _WIDE:
+        return [SELECTIVE, PLAIN, DETAILED, CAUTIOUS]
+    return [DETAILED, FINE] if n_rows > LARGE else [DETAILED, SMOOTH, FINE, CAUTIOUS]
+
+
+def _entrants(effort: str, n_rows: int, n_columns: int) -> list[tuple[Recipe, float, int]]:
+    """Each recipe, with a factor on its epochs and one on its width."""
+    recipes = _recipes(n_rows, n_columns)[: 2 if effort == "fast" or n_rows > LARGE else None]
+    entrants = [(recipe, 0.2 if effort == "fast" else 1.0, 1) for recipe in recipes]
     return entrants + [(recipe, 2.0, 2) for recipe in recipes if effort == "best"]
 
 
@@ -58,7 +73,9 @@ def _fitted(
     recipe = replace(
         recipe,
         hidden=(width, width),
-        epochs=max(round(recipe.epochs * length * _shortening(n_rows)), 1),
+        epochs=max(
+            round(recipe.epochs * length * _shortening(n_rows, len(material.encoder.columns))), 1
+        ),
         batch_size=int(
             np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
         ),
@@ -75,7 +92,7 @@ def _fitted(
 def make_plan(material: Material, n_rows: int, settings: Settings) -> Plan:
     """`n_rows` counts the whole table, of which `material` may be a sample."""
     effort, n_members = settings.effort, settings.members
-    entrants = _entrants(effort, n_rows)
+    entrants = _entrants(effort, n_rows, len(material.encoder.columns))
     recipes = tuple(dict.fromkeys(_fitted(*each, material, n_rows, settings) for each in entrants))
     validation = settings.validation
     if validation is None:

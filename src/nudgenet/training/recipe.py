@@ -16,11 +16,12 @@ class Recipe:
 
     bins: int = 64  # Per curve. With none, numbers enter only as themselves.
     smoothness: float = 0.5  # How far along a curve, from 0 to 1, a nudge carries.
-    curve_rate: float = 0.9  # This and the next two multiply the learning rate.
+    curve_rate: float = 0.9  # This and the next three multiply the learning rate.
     code_rate: float = 0.4
     hidden_rate: float = 1.0
+    gain_rate: float = 1.5
     lookup_dropout: float = 0.0  # The share of curves and categories silenced for each row.
-    start: float = 1.0  # The size of the first layer's random start.
+    start: float = 1.0  # The size of the first layer's random start, and of the biases'.
     patience: float = 0.35  # Give up after this share of the epochs without a better one.
 
 
@@ -35,7 +36,16 @@ CAUTIOUS = Recipe(
     code_rate=0.3,
     lookup_dropout=0.2,
 )
+# For many columns, most of them useless: each must earn its gain, or fade.
+SELECTIVE = Recipe(weight_decay=1.0, bins=8, gain_rate=10.0, start=0.1)
+PLAIN = Recipe(epochs=90, bins=0, gain_rate=5.0)
 # Starts, and stays, close to a straight line: all that a few dozen rows can support.
 STRAIGHT = Recipe(
-    learning_rate=0.006, weight_decay=1.0, bins=0, code_rate=0.6, hidden_rate=0.1, start=0.05
+    activation="tanh",
+    learning_rate=0.006,
+    weight_decay=1.0,
+    bins=0,
+    code_rate=0.6,
+    hidden_rate=0.1,
+    start=0.05,
 )
