@@ -1,6 +1,6 @@
 """Neural networks for tables: train on a spreadsheet in seconds, then predict, rank and explain."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from nudgenet.errors import NudgeError as NudgeError
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from nudgenet.network import Network as Network
     from nudgenet.table.reading import read as read
     from nudgenet.training.train import train as train
+    from nudgenet.training.tuning import tune as tune
 
 # Each name is imported on first use, so that `nudgenet --help` need not load NumPy or Numba.
 _HOMES = {
@@ -34,6 +35,7 @@ _HOMES = {
     "read": "table.reading",
     "train": "training.train",
 }
+_EXTRAS = {"estimators": "sklearn", "onnx_export": "onnx"}
 
 
 def __getattr__(name: str) -> Any:
@@ -45,4 +47,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(["NudgeError", "NudgeWarning", "losses", *_HOMES])
+    """Without the names whose extra is absent, since `help` fetches every name that is listed."""
+    absent = {home for home, extra in _EXTRAS.items() if not importlib.util.find_spec(extra)}
+    present = [name for name, home in _HOMES.items() if home not in absent]
+    return sorted(["NudgeError", "NudgeWarning", "losses", *present])

@@ -1,5 +1,6 @@
 """nudgenet as scikit-learn estimators."""
 
+import copy
 import inspect
 from dataclasses import field, fields, make_dataclass
 from numbers import Integral
@@ -95,6 +96,14 @@ class _Estimator(_Parameters, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.multi_output = True
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A Dask client cannot be copied or pickled, but its scheduler's address can."""
+        scheduler = getattr(self.client, "scheduler", None)
+        return super().__getstate__() | {"client": scheduler.address if scheduler else self.client}
+
+    def __sklearn_clone__(self) -> Self:
+        return BaseEstimator.__sklearn_clone__(copy.copy(self)).set_params(client=self.client)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
@@ -144,7 +153,7 @@ class _Estimator(_Parameters, BaseEstimator):
         """For each target, a value per row, or a probability per row and class."""
         validation.check_is_fitted(self)
         model, table = self.model_, ColumnsTable(self._columns(X, reset=False))
-        outputs = model.outputs(model.encoder.encode(table))
+        outputs = model.outputs_for(table)
         return [each.predicted(own) for each, own in zip(model.targets, outputs, strict=True)]
 
 

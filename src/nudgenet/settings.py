@@ -1,6 +1,7 @@
 """Every option, declared once with its help. Python, the estimators and the commands share them."""
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
@@ -41,6 +42,14 @@ _SHARE = _real(lambda value: 0 <= value < 1, "a share from 0 up to, but not incl
 INTERVAL = _real(lambda value: 0 < value < 1, "a share between 0 and 1, such as 0.9")
 _NAME = Rule(lambda value: isinstance(value, str), "a column's name")
 _ANY = Rule(lambda value: True, "")
+_FILE = Rule(lambda value: isinstance(value, str | os.PathLike), "a file's path")
+_MODEL = Rule(
+    lambda value: _FILE.accepts(value) or hasattr(value, "encoder"), "a model, or its file's path"
+)
+CLIENT = Rule(
+    lambda value: isinstance(value, str) or hasattr(value, "get_executor"),
+    "a dask.distributed.Client, or a scheduler's address",
+)
 ACTIVATION = _one_of("relu", "sigmoid", "tanh", "silu", "identity")
 LOSS = _one_of("mse", "mae", "huber")
 
@@ -51,14 +60,13 @@ def require(name: str, value: Any, rule: Rule) -> None:
 
 
 def _option(
-    help: str, rule: Rule = _ANY, default: Any = None, form: str = "one", opposite: str = ""
+    help: str, rule: Rule = _ANY, default: Any = None, form: str = "one", **flags: str
 ) -> Any:
     """`form` is `one` value; `many`; `keyed`, one for everything or a mapping by name; or
-    `keyed lists`, which allows several values wherever `keyed` allows one.
+    `keyed lists`, which allows several values wherever `keyed` allows one. `flags` may give the
+    command line a `flag` of another name, its `opposite`, or a `metavar`.
     """
-    return field(
-        default=default, metadata={"help": help, "rule": rule, "form": form, "opposite": opposite}
-    )
+    return field(default=default, metadata={"help": help, "rule": rule, "form": form, **flags})
 
 
 @dataclass(frozen=True)
@@ -149,6 +157,23 @@ class Settings(_Options):
     validation: float | None = _option("The share of rows that a network holds out.", _SHARE)
     group: str | None = _option("A column whose groups never straddle a split.", _NAME)
     time: str | None = _option("A column of times: validate on the latest rows.", _NAME)
+    start_from: Any = _option(
+        "A saved model to train further on these rows.", _MODEL, metavar="MODEL"
+    )
+    time_limit: float | None = _option(
+        "Finish within this many seconds, with less training if need be.",
+        POSITIVE,
+        metavar="SECONDS",
+    )
+    checkpoint: str | os.PathLike[str] | None = _option(
+        "A file in which to keep progress. The same run resumes from it.", _FILE, metavar="FILE"
+    )
+    client: Any = _option(
+        "The Dask cluster to work on, such as tcp://127.0.0.1:8786.",
+        CLIENT,
+        flag="--scheduler",
+        metavar="ADDRESS",
+    )
     seed: int = _option("The same seed gives the same model.", _whole(0), 0)
     threads: int | None = _option("How many cores to use. All available, unless set.", _whole(1))
 
@@ -158,6 +183,12 @@ class Settings(_Options):
             raise NudgeError("kinds must name each column, as in {'zipcode': 'category'}.")
         if self.hidden and len(self.hidden) > MAX_DEPTH:
             raise NudgeError(f"hidden lists {len(self.hidden)} layers; the limit is {MAX_DEPTH}.")
+
+    def refuse(self, task: str, *options: str) -> None:
+        """Of options that the task cannot honour."""
+        for option in options:
+            if getattr(self, option) is not None:
+                raise NudgeError(f"{task} does not take {option}. Leave it out, or use train.")
 
     def for_target(self, option: str, target: str) -> Any:
         """The value of a keyed option for one target."""

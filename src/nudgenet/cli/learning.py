@@ -1,6 +1,8 @@
 """Commands that look at a table and learn from it."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,35 +11,71 @@ import typer
 import nudgenet
 from nudgenet.cli import views
 from nudgenet.cli.options import AsJson, TablePath, with_options
-from nudgenet.cli.output import notice, print_frame, print_json, progress_bar
+from nudgenet.cli.output import Interruptible, notice, print_frame, print_json, progress_bar
 from nudgenet.settings import ReadOptions, Settings, read_options
+
+ModelOutput = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Where to save it. Default: TABLE.nudge")
+]
+_INTERRUPTED = 130  # The shells' exit code for Ctrl-C.
+
+
+@contextmanager
+def _learning(
+    learn: Callable[..., Any], table: str, output: Path | None, options: dict[str, Any]
+) -> Iterator[Any]:
+    """Save the model that `learn` makes, and yield its result to be shown."""
+    from nudgenet.table.writing import check_writable
+
+    stem = Path(Path(table).name.removesuffix(".gz")).stem
+    output = output or Path(f"{'model' if table == '-' else stem}.nudge")
+    check_writable(output, sources=[table, options.get("start_from")])
+    started = time.perf_counter()
+    with progress_bar() as show, Interruptible(show) as watcher:
+        result = learn(table, progress=watcher, **options)
+    getattr(result, "model", result).save(output)
+    yield result
+    seconds = time.perf_counter() - started
+    if watcher.is_interrupted:
+        notice(f"\nInterrupted after {seconds:.1f} s. Saved the best model so far to {output}")
+        raise typer.Exit(_INTERRUPTED)
+    notice(f"\nTrained in {seconds:.1f} s and saved to {output}")
 
 
 @with_options(Settings, ReadOptions)
 def train(
     table: TablePath,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Where to save it. Default: TABLE.nudge")
-    ] = None,
+    output: ModelOutput = None,
     as_json: AsJson = False,
     *,
     options: dict[str, Any],
 ) -> None:
-    """Train a model to predict one or more columns.
+    """Train a model to predict one or more columns. Ctrl-C saves the best model so far.
 
     Example: nudgenet train houses.csv --target price
     """
-    from nudgenet.table.writing import check_writable
+    with _learning(nudgenet.train, table, output, options) as model:
+        print_json(views.model_record(model)) if as_json else views.show_model(model)
 
-    stem = Path(Path(table).name.removesuffix(".gz")).stem
-    output = output or Path(f"{'model' if table == '-' else stem}.nudge")
-    check_writable(output, sources=[table])
-    started = time.perf_counter()
-    with progress_bar() as watch:
-        model = nudgenet.train(table, progress=watch, **options)
-    model.save(output)
-    print_json(views.model_record(model)) if as_json else views.show_model(model)
-    notice(f"\nTrained in {time.perf_counter() - started:.1f} s and saved to {output}")
+
+@with_options(Settings, ReadOptions)
+def tune(
+    table: TablePath,
+    output: ModelOutput = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Search for better settings, for 60 seconds unless told, and save the best model.
+
+    Example: nudgenet tune houses.csv --target price --time-limit 120
+    """
+    with _learning(nudgenet.tune, table, output, options) as (model, trials):
+        if as_json:
+            print_json(views.model_record(model) | {"trials": trials.to_dicts()})
+        else:
+            views.show_trials(trials)
+            views.show_model(model)
 
 
 @with_options(ReadOptions)
@@ -66,4 +104,4 @@ def inspect(
         print_frame(survey(opened), as_json, n_results=4)
 
 
-COMMANDS = (inspect, train)
+COMMANDS = (inspect, train, tune)

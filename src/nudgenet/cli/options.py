@@ -22,7 +22,8 @@ Command = Callable[..., None]
 
 def _parameter(option: Field[Any]) -> inspect.Parameter:
     form, rule = option.metadata["form"], option.metadata["rule"]
-    flag, help = "--" + option.name.replace("_", "-"), option.metadata["help"]
+    flag = option.metadata.get("flag", "--" + option.name.replace("_", "-"))
+    help = option.metadata["help"]
     if (rule.expected.startswith("'") and form == "one") or option.name == "loss":
         help += f" One of {rule.expected}."
     if rule.parse is bool:
@@ -31,6 +32,7 @@ def _parameter(option: Field[Any]) -> inspect.Parameter:
     else:
         kind = str | None if form == "one" else list[str] | None
         metavar = {int: "N", float: "NUMBER"}.get(rule.parse, "TEXT")
+        metavar = option.metadata.get("metavar", metavar)
         if form.startswith("keyed"):
             metavar = "[NAME=]VALUE"
         declared = typer.Option(flag, help=help + " Repeatable." * (form != "one"), metavar=metavar)

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -106,6 +107,48 @@ def print_frame(frame: "pl.DataFrame", as_json: bool = False, n_results: int = 0
                 f"Showing {len(shown):,} of {frame.height:,} rows and {len(names)} of "
                 f"{frame.width} columns. Use -o FILE, or a pipe, for all of them."
             )
+
+
+def print_frames(frames: Iterator["pl.DataFrame"], as_json: bool = False) -> None:
+    """As CSV or JSON, holding one frame at a time."""
+    from nudgenet.table.writing import flattened
+
+    opening = "["
+    for index, frame in enumerate(frames):
+        if not as_json:
+            flattened(frame).write_csv(sys.stdout.buffer, include_header=index == 0)
+        elif len(frame):
+            print(
+                opening, json.dumps(frame.to_dicts(), indent=2, default=str)[1:-2], sep="", end=""
+            )
+            opening = ","
+    if as_json:
+        print("\n]" if opening == "," else "[]")
+
+
+class Interruptible:
+    """A watcher. Once training is under way, Ctrl-C ends it well, and a second ends it at once."""
+
+    def __init__(self, watch: Callable[[Any], None]) -> None:
+        self._watch, self._has_begun, self.is_interrupted = watch, False, False
+
+    def __enter__(self) -> "Interruptible":
+        self._usual = signal.signal(signal.SIGINT, self._interrupt)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        signal.signal(signal.SIGINT, self._usual)
+
+    def _interrupt(self, *_: object) -> None:
+        if self.is_interrupted or not self._has_begun:
+            raise KeyboardInterrupt
+        self.is_interrupted = True
+
+    def __call__(self, progress: Any) -> None:
+        self._has_begun = True
+        self._watch(progress)
+        if self.is_interrupted:
+            raise StopIteration
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Commands that put a saved model to work."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,8 +10,8 @@ import typer
 import nudgenet
 from nudgenet.cli import views
 from nudgenet.cli.options import AsJson, ModelPath, TablePath, with_options
-from nudgenet.cli.output import notice, print_frame, print_json
-from nudgenet.errors import count_of
+from nudgenet.cli.output import notice, print_frame, print_frames, print_json
+from nudgenet.errors import NudgeError, count_of
 from nudgenet.settings import ReadOptions, read_options
 
 if TYPE_CHECKING:
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write a .csv, .xlsx or .parquet file.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster to share a large file among.")
 ]
 
 
@@ -38,6 +42,24 @@ def _deliver(frame: Any, source: "Table", output: Path | None, as_json: bool) ->
         print_frame(frame, as_json, frame.width - len(source.names))
 
 
+def _deliver_parts(frames: Iterator[Any], output: Path | None, as_json: bool) -> None:
+    from nudgenet.table.writing import write_frames
+
+    heights = []
+
+    def counted(frame: Any) -> Any:
+        heights.append(len(frame))
+        return frame
+
+    if output:
+        write_frames(map(counted, frames), output)
+        notice(f"Wrote {count_of(sum(heights), 'row')} to {output}")
+    elif as_json or not sys.stdout.isatty():
+        print_frames(frames, as_json)
+    else:
+        raise NudgeError("This table is too large to show. Use -o FILE, or a pipe.")
+
+
 @with_options(ReadOptions)
 def predict(
     model: ModelPath,
@@ -46,6 +68,7 @@ def predict(
     interval: Annotated[
         float | None, typer.Option(help="Add a range that holds this share of actual values.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
     *,
     options: dict[str, Any],
@@ -54,12 +77,18 @@ def predict(
 
     Example: nudgenet predict houses.nudge new.csv --interval 0.9 -o priced.xlsx
     """
+    from nudgenet.model.parts import is_large
     from nudgenet.table.sources import open_table
 
     _check(output, model, table)
-    loaded, opened = nudgenet.load(model), open_table(table, read_options(options))
-    columns = loaded.predict_columns(opened, interval)
-    _deliver(opened.with_columns(columns), opened, output, as_json)
+    loaded = nudgenet.load(model)
+    if is_large(table, scheduler):
+        frames = loaded.predict_parts(table, interval=interval, client=scheduler, **options)
+        _deliver_parts(frames, output, as_json)
+    else:
+        opened = open_table(table, read_options(options))
+        columns = loaded.predict_columns(opened, interval)
+        _deliver(opened.with_columns(columns), opened, output, as_json)
 
 
 @with_options(ReadOptions)
@@ -97,7 +126,12 @@ def rank(
 
 @with_options(ReadOptions)
 def evaluate(
-    model: ModelPath, table: TablePath, as_json: AsJson = False, *, options: dict[str, Any]
+    model: ModelPath,
+    table: TablePath,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """Score a model on a table that holds the right answers.
 
@@ -105,7 +139,7 @@ def evaluate(
     """
     import polars as pl
 
-    scores = nudgenet.load(model).evaluate(table, **options)
+    scores = nudgenet.load(model).evaluate(table, client=scheduler, **options)
     if as_json:
         print_json(scores)
     elif sys.stdout.isatty():

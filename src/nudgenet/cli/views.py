@@ -7,24 +7,39 @@ from nudgenet.errors import count_of
 from nudgenet.model.display import MAIN_SCORES, SCORE_NAMES, column_notes, headline, readable
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from nudgenet.model.model import Model
 
 
-def show_scores(title: str, scores: dict[str, Any], baseline: dict[str, Any] | None = None) -> None:
-    screen = console()
+_TRIALS_SHOWN = 10
+_TRIAL_COLUMNS = ("trial", "kept", "loss", "gain", "hidden", "epochs", "learning_rate", "dropout")
+
+
+def show_scores(title: str, scores: dict[str, Any], *rivals: tuple[str, dict[str, Any]]) -> None:
+    """Each rival has a heading and its own scores, if any."""
+    screen, columns = console(), {"model": scores} | {name: own for name, own in rivals if own}
     screen.print(f"\n{title}", style="bold")
     rows = [
-        [label, scores[name], *([baseline[name]] if baseline else [])]
-        for name, label in (MAIN_SCORES if baseline else SCORE_NAMES).items()
+        [label, *(own[name] for own in columns.values())]
+        for name, label in (MAIN_SCORES if rivals else SCORE_NAMES).items()
         if name in scores
     ]
-    screen.print(grid(["score", "model", *(["guessing the average"] if baseline else [])], rows))
+    screen.print(grid(["score", *columns], rows))
     if "precision" in scores:
         by_class = [
             (name, own, scores["recall"][name]) for name, own in scores["precision"].items()
         ]
         screen.print()
         screen.print(grid(["class", "precision", "recall"], by_class))
+
+
+def show_trials(trials: "pl.DataFrame") -> None:
+    screen, is_default = console(), trials.filter("kept")["default"].all()
+    verdict = "none beat the default by more than noise" if is_default else "the default was beaten"
+    screen.print(f"{count_of(len(trials), 'trial')}: {verdict}", style="bold")
+    screen.print(grid(_TRIAL_COLUMNS, trials.select(_TRIAL_COLUMNS).head(_TRIALS_SHOWN).rows()))
+    screen.print("Gain is over the best default, in standard errors. --json has every setting.\n")
 
 
 def model_record(model: "Model") -> dict[str, Any]:
@@ -46,7 +61,8 @@ def show_model(model: "Model") -> None:
     for name, validation in summary.validation.items():
         rows = count_of(validation.n_rows, "held-out row")
         title = f"{name}, on {'the latest ' if summary.by_time else ''}{rows}"
-        show_scores(title, validation.scores, validation.baseline)
+        rivals = ("before", validation.before), ("guessing the average", validation.baseline)
+        show_scores(title, validation.scores, *rivals)
     dates = [column.name for column in model.encoder.columns if column.kind == "date"]
     if dates and summary.validation and not summary.by_time:
         screen.print(

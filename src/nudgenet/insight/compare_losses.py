@@ -1,10 +1,8 @@
 """`compare_losses`: MSE, MAE and Huber, trained on the same splits and judged by each other."""
 
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
-import joblib
 import numpy as np
 
 from nudgenet.errors import NudgeError
@@ -19,6 +17,7 @@ from nudgenet.training.material import Material, prepare
 from nudgenet.training.plan import LARGE, Plan, make_plan
 from nudgenet.training.running import Runner, Watcher
 from nudgenet.training.splits import Splitter
+from nudgenet.workers import Workers, workers_for
 
 LOSSES = ("mse", "mae", "huber")
 _WORST = 0.01
@@ -59,7 +58,7 @@ def _number_target(material: Material) -> NumberTarget:
 
 
 def _held_out_predictions(
-    material: Material, settings: Settings, executor: Executor, watcher: Watcher | None
+    material: Material, settings: Settings, workers: Workers, watcher: Watcher | None
 ) -> np.ndarray:
     """A prediction for each row, or NaN for one that no network held out.
 
@@ -69,7 +68,7 @@ def _held_out_predictions(
     splitter = Splitter(material, plan.validation, settings.seed)
     n_folds = _N_FOLDS if material.n_rows <= LARGE else 1
     plan = Plan(plan.recipes[:1], plan.validation, n_folds, 0, True, None)
-    ensemble = follow(plan, material, splitter, settings.seed, Runner(executor, watcher))
+    ensemble = follow(plan, material, splitter, settings.seed, Runner(workers, watcher))
     predictions = np.full(material.n_rows, np.nan)
     predictions[ensemble.held_out_rows] = material.targets[0].predicted(ensemble.held_out_outputs)
     return predictions
@@ -115,6 +114,7 @@ def compare_losses(
 ) -> LossComparison:
     """Train with MSE, MAE and Huber, and say which suits the table. `options` are `train`'s."""
     settings, reading = split_options({"target": target, **options})
+    settings.refuse("compare_losses", "start_from", "time_limit", "checkpoint")
     if len(settings.target) > 1:
         raise NudgeError("Losses are compared for one target at a time. Ignore the others.")
     if settings.loss:
@@ -122,13 +122,13 @@ def compare_losses(
     if settings.validation == 0:
         raise NudgeError("Losses are compared on held-out rows, so validation must be above 0.")
     opened, predictions = open_table(table, reading), {}
-    with ThreadPoolExecutor(settings.threads or joblib.cpu_count()) as executor:
+    with workers_for(settings.client, settings.threads) as workers:
         for index, loss in enumerate(LOSSES):
             own = replace(settings, loss=loss)
             material = prepare(opened, own)
             learned = _number_target(material)
             predictions[loss] = _held_out_predictions(
-                material, own, executor, _part_of(progress, index)
+                material, own, workers, _part_of(progress, index)
             )
 
     rows = np.flatnonzero(~np.isnan(sum(predictions.values())))

@@ -46,16 +46,16 @@ def _auc(probability: np.ndarray, is_second: np.ndarray, weights: np.ndarray) ->
 
 
 def _class_scores(
-    target: ClassTarget, probabilities: np.ndarray, actual: np.ndarray, weights: np.ndarray
+    target: ClassTarget, verdicts: np.ndarray, actual: np.ndarray, weights: np.ndarray
 ) -> Scores:
-    n_classes, chosen, right = len(target.classes), probabilities.argmax(axis=1), actual.astype(int)
-    with_unseen = np.pad(probabilities, ((0, 0), (0, 1)))
+    n_classes, chosen, right = len(target.classes), verdicts[:, 0].astype(int), actual.astype(int)
+    of_right = np.ascontiguousarray(verdicts[:, 1])
     scores: Scores = {
-        "log_loss": _mean_loss(Head("softmax", 0, n_classes + 1), with_unseen, actual, weights),
+        "log_loss": _mean_loss(Head("softmax", 0, 1), of_right, np.zeros(len(right)), weights),
         "accuracy": float(np.average(chosen == right, weights=weights)),
     }
     if n_classes == 2 and 0 < (right == 1).sum() < len(right):
-        scores["auc"] = _auc(probabilities[:, 1], right == 1, weights)
+        scores["auc"] = _auc(verdicts[:, 2], right == 1, weights)
     hits = np.bincount(chosen, weights * (chosen == right), n_classes)
     for name, among in (("precision", chosen), ("recall", right)):
         totals = np.bincount(among, weights, n_classes)[:n_classes]
@@ -64,10 +64,28 @@ def _class_scores(
     return scores
 
 
+def condensed(target: Target, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """All that scores need, however many classes there are.
+
+    For a class that is the likeliest one, and the probabilities of the actual and the second one.
+    """
+    if not isinstance(target, ClassTarget):
+        return predicted
+    with_unseen, right = np.pad(predicted, ((0, 0), (0, 1))), np.nan_to_num(actual).astype(int)
+    of_right = with_unseen[np.arange(len(right)), right]
+    return np.column_stack([predicted.argmax(axis=1), of_right, predicted[:, 1]])
+
+
 def score(
     target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = None
 ) -> Scores:
     """Score the rows whose actual value is known. With none, there are no scores."""
+    return score_condensed(target, condensed(target, predicted, actual), actual, weights)
+
+
+def score_condensed(
+    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = None
+) -> Scores:
     weights = np.ones(len(actual)) if weights is None else weights.astype(np.float64)
     known = ~np.isnan(actual) & (weights > 0)
     if not known.any():

@@ -1,21 +1,37 @@
 """The trained model that users hold."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nudgenet.engine.layout import Inputs
 from nudgenet.engine.net import Net, predict_together
 from nudgenet.errors import NudgeError, count_of, did_you_mean
 from nudgenet.model import ranking
-from nudgenet.model.metrics import Scores, score
+from nudgenet.model.metrics import Scores, condensed, score_condensed
+from nudgenet.model.parts import each_part, is_large, parts_of
 from nudgenet.model.summary import Summary
 from nudgenet.model.targets import NumberTarget, Target, output_slices
 from nudgenet.settings import INTERVAL, read_options, require
 from nudgenet.table.encoder import Encoder
 from nudgenet.table.sources import Table, open_table
+from nudgenet.workers import workers_for
+
+
+def _results(model: "Model", table: Table, interval: float | None) -> Any:
+    return table.result(model.predict_columns(table, interval))
+
+
+def _with_results(model: "Model", table: Table, interval: float | None) -> Any:
+    return table.with_columns(model.predict_columns(table, interval))
+
+
+def _on_part(work: Callable[["Model", Table], Any], model: "Model", table: Table, _: Any) -> Any:
+    return work(model, table)
 
 
 class Model:
@@ -67,24 +83,51 @@ class Model:
             columns |= target.columns(own, interval)
         return columns
 
-    def predict(self, table: Any, *, interval: float | None = None, **options: Any) -> Any:
+    def _each_part(
+        self, work: Callable[["Model", Table], Any], path: Any, client: Any, options: dict[str, Any]
+    ) -> Iterator[Any]:
+        with workers_for(client) as workers, parts_of(path, read_options(options)) as parts:
+            yield from each_part(partial(_on_part, work), self, parts, workers)
+
+    def predict(
+        self, table: Any, *, interval: float | None = None, client: Any = None, **options: Any
+    ) -> Any:
         """One row per input row: `predicted_<target>`, and `probability_<target>_<class>`.
 
-        With `interval=0.9`, `low_<target>` and `high_<target>` hold 90% of actual values.
+        With `interval=0.9`, `low_<target>` and `high_<target>` hold 90% of actual values. A large
+        file is read in parts, by the workers of a Dask `client` if one is given.
         """
-        opened = open_table(table, read_options(options))
-        return opened.result(self.predict_columns(opened, interval))
+        if is_large(table, client):
+            work = partial(_results, interval=interval)
+            return pl.concat(self._each_part(work, table, client, options))
+        return _results(self, open_table(table, read_options(options)), interval)
 
-    def evaluate(self, table: Any, **options: Any) -> dict[str, Scores]:
-        """Each target's scores, on the rows where the table gives its value."""
-        opened = open_table(table, read_options(options))
-        present = [each for each in self.targets if opened.names_like(each.name)]
-        actuals = {each.name: each.actual(each.read(opened)) for each in present or self.targets}
-        scores = {
-            target.name: score(target, target.predicted(own), actuals[target.name])
-            for target, own in zip(self.targets, self.outputs_for(opened), strict=True)
-            if target.name in actuals
+    def predict_parts(
+        self, path: Any, *, interval: float | None = None, client: Any = None, **options: Any
+    ) -> Iterator[pl.DataFrame]:
+        """A file's or folder's own columns and their predictions, some rows at a time, in order."""
+        return self._each_part(partial(_with_results, interval=interval), path, client, options)
+
+    def _against_actual(self, table: Table) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        present = [each for each in self.targets if table.names_like(each.name)]
+        actuals = {each.name: each.actual(each.read(table)) for each in present or self.targets}
+        return {
+            target.name: (condensed(target, target.predicted(own), actual), actual)
+            for target, own in zip(self.targets, self.outputs_for(table), strict=True)
+            if (actual := actuals.get(target.name)) is not None
         }
+
+    def evaluate(self, table: Any, *, client: Any = None, **options: Any) -> dict[str, Scores]:
+        """Each target's scores, on the rows where the table gives its value."""
+        if is_large(table, client):
+            parts = list(self._each_part(Model._against_actual, table, client, options))
+        else:
+            parts = [self._against_actual(open_table(table, read_options(options)))]
+        scores = {}
+        for name in list(parts[0]):
+            pairs = zip(*(part.pop(name) for part in parts), strict=True)
+            predicted, actual = map(np.concatenate, pairs)
+            scores[name] = score_condensed(self.target(name), predicted, actual)
         if not any(scores.values()):
             raise NudgeError(f"No row has a value for {' or '.join(map(repr, scores))} to check.")
         return {name: own for name, own in scores.items() if own}
@@ -121,6 +164,10 @@ class Model:
         return opened.with_columns(
             columns, rows[ranking.best_first(columns[column][rows], groups, top)]
         )
+
+    def warn_if_guessing(self) -> None:
+        for target in self.targets:
+            self.summary.warn_if_guessing(target.name)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. If the write fails, the file that was there is untouched."""

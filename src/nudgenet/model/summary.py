@@ -15,13 +15,14 @@ class History(Struct, frozen=True):
     best_epoch: int  # From 1: the epoch whose weights were kept.
 
 
-class Validation(Struct, frozen=True):
+class Validation(Struct, frozen=True, omit_defaults=True):
     """One target's scores on rows that the scoring networks never trained on."""
 
     n_rows: int
     scores: dict[str, Any]
     baseline: dict[str, Any]  # The scores of always guessing the average.
     beats_guessing: bool
+    before: dict[str, Any] = {}  # The scores of the model that this one was trained on from.
 
 
 class Summary(Struct, frozen=True):

@@ -4,17 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
 from nudgenet.engine.net import Net
 from nudgenet.model.summary import History
 from nudgenet.model.targets import heads_of
-from nudgenet.settings import Settings
 from nudgenet.training.material import Material
 from nudgenet.training.member import Member
-from nudgenet.training.plan import Plan, make_plan
-from nudgenet.training.race import Entry, held_out_rows, race
+from nudgenet.training.plan import Plan
+from nudgenet.training.race import Entry, held_out_rows, race, with_trust
 from nudgenet.training.running import Runner
-from nudgenet.training.splits import Splitter
+from nudgenet.training.splits import Fold, Splits
 
 _LEAST_TRUST = 0.06  # Below this a recipe costs more at prediction than it adds.
 _RACER_VOTE = 0.7  # Against a finalist's 1, for having seen fewer rows.
@@ -43,23 +41,23 @@ def _spread_outputs(material: Material) -> list[int]:
     return [output for output, loss in enumerate(losses) if loss == "spread"]
 
 
-def _finished_net(member: Member, material: Material, sample: Inputs) -> Net:
+def finished_nets(members: list[Member], material: Material) -> list[Net]:
     """Spreads are learned from training errors, whose level differs by member: it is set to 1."""
-    shape = replace(member.best.shape, heads=heads_of(material.targets))
-    net = Net.from_layers(shape, member.best.layers)
+    spaced = slice(None, None, 1 + material.n_rows // _LEVELLING_ROWS)
+    sample, heads = material.examples.inputs.take(spaced), heads_of(material.targets)
+    nets = [Net.from_layers(replace(m.best.shape, heads=heads), m.best.layers) for m in members]
     if spreads := _spread_outputs(material):
-        net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
-    return net
+        for net in nets:
+            net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
+    return nets
 
 
-def _held_out_outputs(entries: list[Entry], material: Material) -> np.ndarray:
-    """The entries' outputs, levelled as their networks are, and averaged by trust."""
-    levelled = [entry.outputs.astype(np.float64) for entry in entries]
-    spreads = _spread_outputs(material)
-    for outputs in levelled:
-        if len(outputs):
-            outputs[:, spreads] /= np.exp(np.log(outputs[:, spreads]).mean(axis=0))
-    return np.average(levelled, axis=0, weights=[entry.trust for entry in entries])
+def levelled(outputs: list[np.ndarray], shares: list[float], material: Material) -> np.ndarray:
+    """The average of held-out outputs, each levelled as its network is."""
+    stacked, spreads = np.array(outputs, np.float64), _spread_outputs(material)
+    if stacked.size:
+        stacked[..., spreads] /= np.exp(np.log(stacked[..., spreads]).mean(axis=1, keepdims=True))
+    return np.average(stacked, axis=0, weights=shares)
 
 
 def _trusted(entries: list[Entry], plan: Plan) -> list[Entry]:
@@ -68,15 +66,27 @@ def _trusted(entries: list[Entry], plan: Plan) -> list[Entry]:
     return [entry for entry in entries if entry.trust >= _LEAST_TRUST]
 
 
-def follow(
-    plan: Plan, material: Material, splitter: Splitter, seed: int, runner: Runner
-) -> Ensemble:
-    folds = [splitter.fold(index) for index in range(min(plan.n_folds, splitter.n_folds))]
-    n_racers = len(plan.recipes) * len(folds)
-    race_part = n_racers / (n_racers + plan.n_finalists)
-    entries = _trusted(race(plan.recipes, folds, material, seed, runner, race_part), plan)
+def racing_folds(plan: Plan, splits: Splits) -> list[Fold]:
+    return [splits.fold(index) for index in range(min(plan.n_folds, splits.n_folds))]
 
-    whole = splitter.whole()
+
+def _race_part(plan: Plan, folds: list[Fold]) -> float:
+    n_racers = len(plan.recipes) * len(folds)
+    return n_racers / (n_racers + plan.n_finalists)
+
+
+def follow(plan: Plan, material: Material, splits: Splits, seed: int, runner: Runner) -> Ensemble:
+    folds = racing_folds(plan, splits)
+    entries = race(plan.recipes, folds, material, (seed, 0), runner, _race_part(plan, folds))
+    return conclude(entries, plan, material, splits, seed, runner)
+
+
+def conclude(
+    entries: list[Entry], plan: Plan, material: Material, splits: Splits, seed: int, runner: Runner
+) -> Ensemble:
+    """Train the finalists of a race. Racers stand in for any that there is no time for."""
+    entries, folds = _trusted(with_trust(entries), plan), racing_folds(plan, splits)
+    whole = splits.whole()
     seats = _seats([entry.trust for entry in entries], plan.n_finalists)
     starters = [
         Member(
@@ -89,31 +99,24 @@ def follow(
         )
         for index, seat in enumerate(seats)
     ]
-    finalists = runner.run(starters, [whole] * len(starters), 1 - race_part)
+    finalists = runner.run(starters, [whole] * len(seats), 1 - _race_part(plan, folds), True)
+    seated = [pair for pair in zip(finalists, seats, strict=True) if pair[0].is_finished]
+    keeps_racers = plan.keeps_racers or len(seated) < len(seats)
 
-    sample = material.examples.inputs.take(
-        slice(None, None, 1 + material.n_rows // _LEVELLING_ROWS)
-    )
-    nets, shares = [], []
+    shares: dict[Member, float] = {}
     for index, entry in enumerate(entries):
-        votes = [(each, 1.0) for each, seat in zip(finalists, seats, strict=True) if seat == index]
-        votes += [(racer, _RACER_VOTE) for racer in entry.racers if plan.keeps_racers]
-        for member, vote in votes:
-            nets.append(_finished_net(member, material, sample))
-            shares.append(entry.trust * vote / sum(vote for _, vote in votes))
+        votes = {each: 1.0 for each, seat in seated if seat == index}
+        votes |= {racer: _RACER_VOTE for racer in entry.racers if keeps_racers}
+        shares |= {each: entry.trust * vote / sum(votes.values()) for each, vote in votes.items()}
+    for spare in sorted(shares, key=shares.__getitem__)[: -(plan.n_members or len(shares))]:
+        del shares[spare]
 
     rows, first = np.unique(held_out_rows(folds), return_index=True)
+    outputs, trust = [entry.outputs for entry in entries], [entry.trust for entry in entries]
     return Ensemble(
-        nets,
-        [share / sum(shares) for share in shares],
+        finished_nets(list(shares), material),
+        [share / sum(shares.values()) for share in shares.values()],
         [racer.history for entry in entries for racer in entry.racers],
         rows,
-        _held_out_outputs(entries, material)[first],
+        levelled(outputs, trust, material)[first],
     )
-
-
-def grow(material: Material, settings: Settings, runner: Runner) -> Ensemble:
-    """Train the ensemble that the settings ask for, on a table held in memory."""
-    plan = make_plan(material, material.n_rows, settings)
-    splitter = Splitter(material, plan.validation, settings.seed)
-    return follow(plan, material, splitter, settings.seed, runner)

@@ -43,7 +43,7 @@ def _with_error_ratios(
     return replace(target, error_ratios=tuple(quantiles.tolist()), n_calibration_rows=len(ratios))
 
 
-def finish(material: Material, ensemble: Ensemble) -> Model:
+def finish(material: Material, ensemble: Ensemble, n_rows: int) -> Model:
     """Calibration is folded into the members' last layers, so prediction needs no step for it."""
     targets, validation = list(material.targets), {}
     for index, (target, own) in enumerate(zip(targets, output_slices(targets), strict=True)):
@@ -64,7 +64,7 @@ def finish(material: Material, ensemble: Ensemble) -> Model:
             targets[index] = _with_error_ratios(target, outputs, actual, weights)
         validation[target.name] = validate(target, predicted, actual, weights)
     summary = Summary(
-        material.n_rows,
+        n_rows,
         material.left_out,
         validation,
         tuple(ensemble.history),

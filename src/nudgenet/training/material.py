@@ -1,18 +1,18 @@
 """A table, made ready to learn from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nudgenet.engine.layout import Examples
+from nudgenet.engine.layout import Examples, Inputs
 from nudgenet.errors import NudgeError, count_of, warn
 from nudgenet.model.targets import ClassTarget, Target
 from nudgenet.settings import Settings
 from nudgenet.table.cells import Cells, as_words
 from nudgenet.table.encoder import Encoder
 from nudgenet.table.kinds import CONSTANT, fit_encoder
-from nudgenet.table.reading import discover
+from nudgenet.table.reading import discover, read_as
 from nudgenet.table.sources import Table
 from nudgenet.training.goals import check_class_weight, class_weights, fit_target
 from nudgenet.training.leaks import warn_of_giveaways
@@ -33,13 +33,24 @@ class Material:
     groups: np.ndarray | None
     times: np.ndarray | None
     rows: np.ndarray  # Each one's index in the table.
+    mean_weights: np.ndarray  # For each target, what its rows' weights were divided by.
 
     @property
     def n_rows(self) -> int:
         return len(self.actual)
 
+    def take(self, rows: np.ndarray) -> "Material":
+        return replace(
+            self,
+            examples=self.examples.take(rows),
+            actual=self.actual[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
+            rows=self.rows[rows],
+        )
 
-def _with_table_names(table: Table, settings: Settings) -> Settings:
+
+def with_table_names(table: Table, settings: Settings) -> Settings:
     """The same settings, with every column checked and spelled as the table spells it."""
     if not settings.target:
         raise NudgeError(f"Name the target: one of {', '.join(map(repr, table.names[:20]))}.")
@@ -58,14 +69,19 @@ def _with_table_names(table: Table, settings: Settings) -> Settings:
     return replace(settings, **changes)
 
 
-def _row_weights(table: Table, name: str | None) -> np.ndarray:
-    if name is None:
-        return np.ones(table.n_rows)
-    weights = np.asarray(discover(table, name, "numbers")[0], np.float64)
+def as_weights(cells: Cells, name: str) -> np.ndarray:
+    weights = np.asarray(cells, np.float64)
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise NudgeError(
             f"The weight {name!r} must be a number from 0 up; row {bad[0] + 1} is not."
         )
+    return weights
+
+
+def row_weights(table: Table, name: str | None) -> np.ndarray:
+    if name is None:
+        return np.ones(table.n_rows)
+    weights = as_weights(discover(table, name, "numbers")[0], name)
     if not weights.any():
         raise NudgeError(f"Every weight in {name!r} is zero, so no row counts.")
     return weights
@@ -77,18 +93,49 @@ def _groups(table: Table, name: str) -> np.ndarray:
     return np.where(words.codes < 0, len(words.values) + np.arange(table.n_rows), words.codes)
 
 
-def _times(table: Table, name: str) -> np.ndarray:
+def as_times(cells: Cells, name: str) -> np.ndarray:
     """A row with no time counts as the earliest."""
-    cells, _ = discover(table, name)
     if not isinstance(cells, np.ndarray):
         raise NudgeError(f"time needs a column of dates or numbers, but {name!r} holds text.")
     return np.where(np.isnan(cells), -np.inf, cells.astype(np.float64))
 
 
+def known_actuals(table: Table, targets: Sequence[Target], weights: np.ndarray) -> np.ndarray:
+    """`Material.actual`, for targets that were fitted on other rows."""
+    columns = []
+    for target in targets:
+        cells = read_as(table, target.name, target.form, target.spelling)
+        columns.append(np.where(weights > 0, target.actual(cells), np.nan))
+        if isinstance(target, ClassTarget) and (new := columns[-1] == len(target.classes)).any():
+            words = as_words(cells)
+            raise NudgeError(
+                f"{target.name!r} is {words.values[words.codes[new.argmax()]]!r} in row "
+                f"{new.argmax() + 1:,}, which is none of the model's {len(target.classes):,} "
+                "classes. Leave such rows out, or train a new model on rows of every class."
+            )
+    return np.column_stack(columns)
+
+
+def warn_of_untaught(n_rows: int, targets: Sequence[Target]) -> None:
+    if n_rows:
+        either = " or ".join(repr(target.name) for target in targets)
+        warn(f"Left out {count_of(n_rows, 'row')} with no usable value for {either}.")
+
+
+def taught_rows(
+    targets: list[Target], actual: np.ndarray, weights: np.ndarray, settings: Settings
+) -> np.ndarray:
+    if settings.class_weight:
+        check_class_weight(targets, settings.class_weight)
+    taught = np.flatnonzero(~np.isnan(actual).all(axis=1))
+    warn_of_untaught(int(np.count_nonzero(weights)) - len(taught), targets)
+    return taught
+
+
 def engine_targets(
     targets: list[Target], actual: np.ndarray, row_weights: np.ndarray, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Scaled targets, and weights that average 1 over each target's known rows."""
+    """Scaled targets, and how much each counts."""
     known = ~np.isnan(actual)
     scaled, weights = np.zeros(actual.shape, np.float32), known * row_weights[:, None]
     for index, target in enumerate(targets):
@@ -97,8 +144,7 @@ def engine_targets(
         if settings.class_weight and isinstance(target, ClassTarget):
             by_class = class_weights(target, settings.class_weight)
             weights[rows, index] *= by_class[actual[rows, index].astype(int)]
-        weights[:, index] /= weights[rows, index].mean()
-    return scaled, weights.astype(np.float32)
+    return scaled, weights
 
 
 def _fit_inputs(
@@ -126,38 +172,51 @@ def _fit_inputs(
     return encoder, cells, left_out
 
 
+def assemble(
+    table: Table,
+    settings: Settings,
+    encoder: Encoder,
+    targets: list[Target],
+    left_out: dict[str, str],
+    inputs: Inputs,
+    actual: np.ndarray,
+    weights: np.ndarray,
+    taught: np.ndarray,
+) -> Material:
+    """`inputs` are those of the `taught` rows. `actual` and `weights` cover the whole table."""
+    actual, group, time = actual[taught], settings.group, settings.time
+    scaled, shares = engine_targets(targets, actual, weights[taught], settings)
+    means = shares.sum(axis=0) / np.count_nonzero(~np.isnan(actual), axis=0)
+    return Material(
+        encoder,
+        targets,
+        left_out,
+        Examples(inputs, scaled, (shares / means).astype(np.float32)),
+        actual,
+        _groups(table, group)[taught] if group else None,
+        as_times(discover(table, time)[0], time)[taught] if time else None,
+        taught,
+        means,
+    )
+
+
 def prepare(table: Table, settings: Settings) -> Material:
-    settings = _with_table_names(table, settings)
-    weights = _row_weights(table, settings.weight)
+    settings = with_table_names(table, settings)
+    weights = row_weights(table, settings.weight)
     fitted = [fit_target(table, name, weights, settings) for name in settings.target]
     targets = [target for target, _ in fitted]
-    if settings.class_weight:
-        check_class_weight(targets, settings.class_weight)
-
     actual = np.column_stack([values for _, values in fitted])
-    taught = np.flatnonzero(~np.isnan(actual).all(axis=1))
+    taught = taught_rows(targets, actual, weights, settings)
     n_rows, rng = len(taught), np.random.default_rng(settings.seed)
-    if n_unknown := int(np.count_nonzero(weights)) - n_rows:
-        either = " or ".join(map(repr, settings.target))
-        warn(f"Left out {count_of(n_unknown, 'row')} with no usable value for {either}.")
     rows = slice(None) if n_rows == table.n_rows else taught
     sample = (
         rows if n_rows <= ENCODER_SAMPLE else np.sort(rng.choice(taught, ENCODER_SAMPLE, False))
     )
     encoder, cells, left_out = _fit_inputs(table, settings, sample)
 
-    cells, actual = [own[rows] for own in cells], actual[rows]
+    cells = [own[rows] for own in cells]
     few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
     encoder = encoder.with_filler([own[few] for own in cells])
     inputs = encoder.encode_cells(cells, n_rows, settings.threads)
-    warn_of_giveaways(encoder, inputs.take(few), targets, actual[few])
-    return Material(
-        encoder,
-        targets,
-        left_out,
-        Examples(inputs, *engine_targets(targets, actual, weights[rows], settings)),
-        actual,
-        _groups(table, settings.group)[rows] if settings.group else None,
-        _times(table, settings.time)[rows] if settings.time else None,
-        taught,
-    )
+    warn_of_giveaways(encoder, inputs.take(few), targets, actual[taught[few]])
+    return assemble(table, settings, encoder, targets, left_out, inputs, actual, weights, taught)

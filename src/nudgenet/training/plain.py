@@ -22,7 +22,7 @@ from nudgenet.training.material import prepare
 
 def _input_names(encoder: Encoder) -> list[str]:
     """A name for each row of a first layer that has no curves: the codes, then the numbers."""
-    numbers = {}
+    numbers: dict[int, str] = {}
     for column, place in zip(encoder.columns, encoder.places, strict=True):
         flags = [f"{column.name} = (gap)"] * len(place.numbers)
         numbers.update(zip(place.numbers, column.series_names + flags, strict=False))

@@ -1,6 +1,7 @@
 """A race between recipes on the same held-out rows, and the trust that each one earns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +22,12 @@ class Entry:
     racers: list[Member]  # One per fold.
     best_epoch: int  # For the folds together, since each one's own would flatter it.
     outputs: np.ndarray  # For the held-out rows, fold after fold, at that epoch.
-    trust: float
+    losses: np.ndarray  # Of each of those rows.
+    trust: float = 1.0
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.sum()) / max(len(self.losses), 1)
 
 
 def _best_epoch(racers: list[Member], folds: list[Fold]) -> int:
@@ -31,44 +37,54 @@ def _best_epoch(racers: list[Member], folds: list[Fold]) -> int:
     return n_epochs - int(pooled[::-1].argmin()) if n_epochs else racers[0].best_epoch
 
 
-def _trust(losses: np.ndarray) -> np.ndarray:
-    """From (n_recipes, n_rows) losses. Paired by row, so what all find hard cancels out."""
-    if not losses.size:
-        return np.full(len(losses), 1 / len(losses))
-    behind = losses - losses[losses.mean(axis=1).argmin()]
-    errors = behind.std(axis=1) / losses.shape[1] ** 0.5 + 1e-100
-    trust = np.exp(-((behind.mean(axis=1) / errors / _DOUBT) ** 2) / 2)
-    return trust / trust.sum()
+def errors_behind(losses: np.ndarray, rival: np.ndarray) -> float:
+    """In standard errors. Paired by row, so what both find hard cancels out."""
+    if not len(behind := losses - rival):
+        return 0.0
+    return float(behind.mean() / (behind.std() / len(behind) ** 0.5 + 1e-100))
+
+
+def with_trust(entries: list[Entry]) -> list[Entry]:
+    winner = min(entries, key=lambda entry: entry.loss)
+    behind = np.array([errors_behind(entry.losses, winner.losses) for entry in entries])
+    trust = np.exp(-((behind / _DOUBT) ** 2) / 2)
+    shares = (trust / trust.sum()).tolist()
+    return [replace(entry, trust=share) for entry, share in zip(entries, shares, strict=True)]
 
 
 def held_out_rows(folds: list[Fold]) -> np.ndarray:
     return np.concatenate([fold.held_out.rows for fold in folds])
 
 
+def _entry(recipe: Recipe, team: list[Member], folds: list[Fold], material: Material) -> Entry:
+    epoch, rows, examples = _best_epoch(team, folds), held_out_rows(folds), material.examples
+    nothing = np.empty((0, team[0].best.shape.widths[-1]), np.float32)
+    outputs = np.concatenate([racer.held_out_outputs.get(epoch, nothing) for racer in team])
+    answers = examples.targets[rows], examples.weights[rows]
+    losses = row_losses(heads_of(material.targets), outputs, *answers).sum(axis=1)
+    return Entry(recipe, team, epoch, outputs, losses)
+
+
 def race(
-    recipes: tuple[Recipe, ...],
+    recipes: Sequence[Recipe],
     folds: list[Fold],
     material: Material,
-    seed: int,
+    seed: tuple[int, ...],
     runner: Runner,
     part: float,
+    is_optional: bool = False,
 ) -> list[Entry]:
+    """An entry for each recipe, or in an optional race for each that there was time for."""
     encoder, targets, n_folds = material.encoder, material.targets, len(folds)
     starters = [
-        Member(recipe, encoder, targets, fold.n_training_rows, (seed, 0, i, j), None, n_folds > 1)
+        Member(recipe, encoder, targets, fold.n_training_rows, (*seed, i, j), None, n_folds > 1)
         for i, recipe in enumerate(recipes)
         for j, fold in enumerate(folds)
     ]
-    finishers = runner.run(starters, folds * len(recipes), part)
+    finishers = runner.run(starters, folds * len(recipes), part, is_optional)
     teams = [finishers[first : first + n_folds] for first in range(0, len(finishers), n_folds)]
-    epochs = [_best_epoch(team, folds) for team in teams]
-    nothing = np.empty((0, finishers[0].best.shape.widths[-1]), np.float32)
-    outputs = [
-        np.concatenate([racer.held_out_outputs.get(epoch, nothing) for racer in team])
-        for team, epoch in zip(teams, epochs, strict=True)
+    return [
+        _entry(recipe, team, folds, material)
+        for recipe, team in zip(recipes, teams, strict=True)
+        if all(racer.is_finished for racer in team)
     ]
-    examples = material.examples
-    answers = examples.targets[held_out_rows(folds)], examples.weights[held_out_rows(folds)]
-    losses = [row_losses(heads_of(targets), own, *answers).sum(axis=1) for own in outputs]
-    trust = _trust(np.array(losses)).tolist()
-    return [Entry(*parts) for parts in zip(recipes, teams, epochs, outputs, trust, strict=True)]

@@ -1,7 +1,7 @@
 """Which rows each network trains on, and which it holds out."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,6 +24,20 @@ class Fold(NamedTuple):
     training: Sequence[Block]
     n_training_rows: int
     held_out: Block
+
+
+class Splits(Protocol):
+    """A table's folds, from memory or from disk."""
+
+    n_rows: int
+    n_folds: int
+
+    def fold(self, index: int) -> Fold: ...
+
+    def whole(self) -> Fold: ...
+
+    def contents(self) -> Iterator[np.ndarray]:
+        """Arrays that between them tell this table from any other."""
 
 
 def _stratified_places(material: Material, rng: np.random.Generator) -> np.ndarray:
@@ -73,7 +87,7 @@ class Splitter:
 
     def __init__(self, material: Material, share: float, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        self._material = material
+        self._material, self.n_rows = material, material.n_rows
         if material.times is not None:
             places = _latest_first_places(material.times, material.groups)
         elif material.groups is not None:
@@ -83,6 +97,10 @@ class Splitter:
         self._places, self._distinct = places, np.unique(places)
         self._share = share
         self.n_folds = 1 if material.times is not None or not share else int(1 / share + 1e-9)
+
+    def contents(self) -> Iterator[np.ndarray]:
+        inputs, *answers = self._material.examples
+        return map(np.ascontiguousarray, (*inputs, *answers, self._places))
 
     def _fold(self, held: np.ndarray) -> Fold:
         examples, training = self._material.examples, np.flatnonzero(~held)

@@ -1,18 +1,19 @@
 """`train`: a table in, a model out."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
-import joblib
-
+from nudgenet.errors import warn
+from nudgenet.model.file import to_bytes
 from nudgenet.model.model import Model
 from nudgenet.settings import split_options
-from nudgenet.table.sources import open_table
-from nudgenet.training.ensemble import grow
+from nudgenet.training.continuing import prepare_further, starting_point, train_further
+from nudgenet.training.ensemble import follow
 from nudgenet.training.finishing import finish
+from nudgenet.training.job import checkpointed, open_job
 from nudgenet.training.material import prepare
-from nudgenet.training.running import Runner, Watcher
+from nudgenet.training.running import Watcher
 
 
 def train(
@@ -25,12 +26,25 @@ def train(
     """Train a model to predict the `target` column, or columns, from the others.
 
     `options` are the fields of `Settings` and `ReadOptions`. `progress` is called now and then
-    with the share done and the latest losses.
+    with the share done and the latest losses. If it raises StopIteration, training ends at once
+    with the best model so far.
     """
     settings, reading = split_options({"target": target, **options})
-    material = prepare(open_table(table, reading), settings)
-    with ThreadPoolExecutor(settings.threads or joblib.cpu_count()) as executor:
-        model = finish(material, grow(material, settings, Runner(executor, progress)))
-    for each in model.targets:
-        model.summary.warn_if_guessing(each.name)
+    start = None
+    if settings.start_from is not None:
+        start, settings = starting_point(settings)
+    preparing = partial(prepare_further, start) if start else prepare
+    with (
+        open_job(table, settings, reading, progress, preparing) as job,
+        checkpointed(job, settings, to_bytes(start) if start and settings.checkpoint else b""),
+    ):
+        material, plan, splits, runner = job
+        if not runner.has_time:
+            warn("Reading the table used up time_limit, so the model is barely trained. Raise it.")
+        if start:
+            model = train_further(start, material, plan, splits, settings, runner)
+        else:
+            ensemble = follow(plan, material, splits, settings.seed, runner)
+            model = finish(material, ensemble, splits.n_rows)
+    model.warn_if_guessing()
     return model

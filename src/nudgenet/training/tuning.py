@@ -1,0 +1,175 @@
+"""`tune`: the default race, with as many more entrants as there is time for."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nudgenet.errors import NudgeError, warn
+from nudgenet.model.model import Model
+from nudgenet.settings import Settings, split_options
+from nudgenet.training.ensemble import conclude, racing_folds
+from nudgenet.training.finishing import finish
+from nudgenet.training.job import Job, open_job
+from nudgenet.training.pace import work_per_row
+from nudgenet.training.plan import Plan
+from nudgenet.training.race import Entry, errors_behind, race
+from nudgenet.training.recipe import Recipe
+from nudgenet.training.running import Watcher
+
+_TIME_LIMIT = 60.0
+_N_LEADERS = 3  # New trials vary these, and only these may join the model.
+_ROUND = 4  # Trials, or more if there are more workers.
+_MOST_CHANGES = 3
+_MARGIN = 1.5  # On the time that the finalists are expected to take.
+_FALSE_ALARMS = 0.05  # The chance that any trial wins by luck alone.
+
+_WIDTHS = (32, 64, 128, 256)
+_CHOICES: dict[str, Sequence[Any]] = {
+    "hidden": [(width,) * depth for width in _WIDTHS for depth in (1, 2, 3)],
+    "activation": ("silu", "relu", "tanh"),
+    "dropout": (0.0, 0.05, 0.15, 0.3),
+    "lookup_dropout": (0.0, 0.1, 0.25),
+    "bins": (0, 8, 32, 128),
+    "smoothness": (0.05, 0.2, 0.5, 1.0),
+}
+# These are multiplied or divided by up to 3, between their bounds.
+_RANGES = {
+    "epochs": (1, 400),
+    "batch_size": (16, 2048),
+    "learning_rate": (0.001, 0.1),
+    "weight_decay": (0.003, 2.0),
+    "curve_rate": (0.05, 3.0),
+    "code_rate": (0.05, 3.0),
+}
+
+
+class Tuning(NamedTuple):
+    """`trials` has a row for each recipe that was tried, best first."""
+
+    model: Model
+    trials: pl.DataFrame
+
+
+class _Trial(NamedTuple):
+    recipe: Recipe
+    loss: float
+    gain: float  # Over the best default recipe, in standard errors.
+
+
+def _varied(recipe: Recipe, settings: Settings, rng: np.random.Generator) -> Recipe:
+    """What the user set stays as it is."""
+    free = [name for name in (*_CHOICES, *_RANGES) if getattr(settings, name, None) is None]
+    changes = {}
+    for name in rng.choice(free, rng.integers(_MOST_CHANGES) + 1, replace=False).tolist():
+        if name in _CHOICES:
+            changes[name] = _CHOICES[name][int(rng.integers(len(_CHOICES[name])))]
+        else:
+            old = getattr(recipe, name)
+            new = float(np.clip(old * 3 ** rng.uniform(-1, 1), *_RANGES[name]))
+            changes[name] = round(new) if isinstance(old, int) else float(f"{new:.2g}")
+    return replace(recipe, **changes)
+
+
+def _leading(entries: list[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.loss)[:_N_LEADERS]
+
+
+def _plan_for(winners: list[Entry], plan: Plan) -> Plan:
+    """Finalists take the places in the model that the default's racers would have had."""
+    n_vacant = len(plan.recipes) - len(winners) if winners and plan.keeps_racers else 0
+    return replace(plan, n_finalists=max(plan.n_finalists + n_vacant, 0))
+
+
+def _work_of(entries: list[Entry]) -> list[float]:
+    return [work_per_row(racer) * racer.rows_done for entry in entries for racer in entry.racers]
+
+
+def _search(job: Job, settings: Settings) -> tuple[list[Entry], list[Entry], list[_Trial]]:
+    """The default recipes' entries, those of the trials that clearly beat them, and every trial."""
+    material, plan, splits, runner = job
+    folds, rng = racing_folds(plan, splits), np.random.default_rng(settings.seed)
+    started = time.monotonic()
+    defaults = race(plan.recipes, folds, material, (settings.seed, 0), runner, 0)
+    seconds_per_work = (time.monotonic() - started) / sum(_work_of(defaults))
+    n_workers = runner.workers.count
+    standard = min(defaults, key=lambda entry: entry.loss)
+    if not standard.losses.size:
+        raise NudgeError("Trials are compared on held-out rows, and this table leaves none.")
+
+    def trial_of(entry: Entry) -> _Trial:
+        return _Trial(entry.recipe, entry.loss, 0 - errors_behind(entry.losses, standard.losses))
+
+    trials, leaders = list(map(trial_of, defaults)), _leading(defaults)
+    n_entrants = max(_ROUND, math.ceil(n_workers / len(folds)))
+    while True:
+        clearly = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(trials))
+        winners = [entry for entry in leaders if trial_of(entry).gain > clearly]
+        n_finalists = _plan_for(winners, plan).n_finalists
+        n_turns = math.ceil(n_finalists / n_workers)
+        per_turn = seconds_per_work * n_workers * max(_work_of(winners or defaults))
+        runner.seconds_reserved = _MARGIN * n_turns * per_turn
+        if not runner.has_time:
+            break
+        ranks = (len(leaders) * rng.random(n_entrants) ** 2).astype(int)  # Mostly the best.
+        varied = [_varied(leaders[rank].recipe, settings, rng) for rank in ranks]
+        recipes = [each for each in varied if all(each != trial.recipe for trial in trials)]
+        with suppress(NudgeError):  # A trial diverged, which costs only its round.
+            seed = settings.seed, 3, len(trials)
+            entries = race(recipes, folds, material, seed, runner, 0, is_optional=True)
+            trials += map(trial_of, entries)
+            leaders = _leading(leaders + entries)
+    runner.seconds_reserved = 0
+    if len(trials) == len(defaults):
+        warn("There was no time for a trial beyond the defaults. Raise time_limit.")
+    return defaults, winners, trials
+
+
+def _table_of(trials: list[_Trial], n_defaults: int, kept: list[Recipe]) -> pl.DataFrame:
+    rows = [
+        {
+            "trial": index + 1,
+            "default": index < n_defaults,
+            "kept": any(recipe is each for each in kept),
+            "loss": loss,
+            "gain": gain,
+            **{name: asdict(recipe)[name] for name in (*_CHOICES, *_RANGES)},
+            "hidden": ",".join(map(str, recipe.hidden)),
+        }
+        for index, (recipe, loss, gain) in enumerate(trials)
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None).sort("loss", "trial")
+
+
+def tune(
+    table: Any,
+    target: str | Sequence[str] | None = None,
+    *,
+    progress: Watcher | None = None,
+    **options: Any,
+) -> Tuning:
+    """Search for better settings until `time_limit`, 60 seconds unless given.
+
+    Returns `model, trials`. The default stays unless a trial beats it by more than noise.
+    `options` are those of `train`, and the search leaves alone any that are given.
+    """
+    settings, reading = split_options({"target": target, **options})
+    settings.refuse("tune", "start_from", "checkpoint")
+    if settings.validation == 0:
+        raise NudgeError("Trials are compared on held-out rows, so validation must be above 0.")
+    settings = replace(settings, time_limit=settings.time_limit or _TIME_LIMIT)
+    with open_job(table, settings, reading, progress) as job:
+        defaults, winners, trials = _search(job, settings)
+        material, plan, splits, runner = job
+        plan = _plan_for(winners, plan)
+        ensemble = conclude(winners or defaults, plan, material, splits, settings.seed, runner)
+        model = finish(material, ensemble, splits.n_rows)
+    model.warn_if_guessing()
+    kept = [entry.recipe for entry in winners or defaults]
+    return Tuning(model, _table_of(trials, len(defaults), kept))

@@ -1,0 +1,96 @@
+"""Training a model further."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import nudgenet
+from nudgenet import NudgeError
+from nudgenet.examples.tables import FILM_TARGETS, films, houses
+from nudgenet.model.file import to_bytes
+from nudgenet.training.plain import PlainTable
+
+
+@pytest.fixture(scope="module")
+def model(shops):
+    return nudgenet.train(shops(3000), "y", effort="fast")
+
+
+@pytest.mark.parametrize("shift", [5, -500])
+def test_it_moves_to_a_new_target_whether_saved_or_not(model, shops, tmp_path, shift):
+    moved, new = (shops(1000, seed).with_columns(y=pl.col("y") + shift) for seed in (1, 2))
+    model.save(tmp_path / "model.nudge")
+    further = nudgenet.train(moved, start_from=tmp_path / "model.nudge")
+    assert further.predict(new).equals(nudgenet.train(moved, "y", start_from=model).predict(new))
+    assert to_bytes(model) == (tmp_path / "model.nudge").read_bytes()
+    assert further.evaluate(new)["y"]["rmse"] < 0.16
+    validation = further.summary.validation["y"]
+    assert validation.before["rmse"] == pytest.approx(abs(shift), rel=0.02)
+    bounds = further.predict(new, interval=0.9)
+    assert 0.82 < new["y"].is_between(bounds["low_y"], bounds["high_y"]).mean() < 0.97
+
+
+def test_it_learns_new_categories_and_keeps_the_old(model, shops, tmp_path):
+    def with_new_shop(seed):
+        is_west = pl.col("shop") == "west"
+        shop, y = pl.col("shop").replace("west", "airport"), pl.col("y") - 6 * is_west
+        return shops(2000, seed).with_columns(shop=shop, y=y)
+
+    nudgenet.train(with_new_shop(1), start_from=model).save(tmp_path / "further.nudge")
+    further = nudgenet.load(tmp_path / "further.nudge")
+    assert further.evaluate(with_new_shop(2))["y"]["rmse"] < 0.2
+    assert further.evaluate(shops(seed=3).filter(shop="west"))["y"]["rmse"] < 0.5
+
+
+def test_it_learns_new_tags():
+    def table(*tags):
+        pairs = np.random.default_rng(0).choice(tags, (1500, 2))
+        y = [float(sum(map(len, set(pair)))) for pair in pairs]
+        return pl.DataFrame({"tags": ["|".join(pair) for pair in pairs], "y": y})
+
+    old = nudgenet.train(table("a", "bb", "ccc", "dddd"), "y", effort="fast", loss="mse")
+    new = table("a", "bb", "ccc", "dddd", "eeeeee")
+    assert nudgenet.train(new, start_from=old).evaluate(new)["y"]["rmse"] < 0.3
+
+
+def test_a_few_more_rows_of_the_same_do_no_harm():
+    old, new = nudgenet.train(houses(3000), "price"), houses(3000, seed=2)
+    further = nudgenet.train(houses(300, seed=1), start_from=old)
+    assert further.evaluate(new)["price"]["rmse"] < 1.05 * old.evaluate(new)["price"]["rmse"]
+
+
+def test_every_kind_of_target_is_compared_with_before(run, tmp_path):
+    old = nudgenet.train(films(300), FILM_TARGETS, ignore="title", effort="fast")
+    old.save(path := tmp_path / "old.nudge")
+    films(1500, seed=1).write_csv(table := tmp_path / "new.csv")
+    shown = run("train", table, "--start-from", path, "-o", tmp_path / "new.nudge").out
+    assert shown.count("before") == len(FILM_TARGETS)
+    assert "is also an input" in run("train", table, "--start-from", path, "-o", path, code=2).err
+
+
+def test_a_plain_network_can_be_trained_further(base_table):
+    network = nudgenet.Network.from_weights([[[0.5, 0.1, 0.1], [0.1, -0.4, 0.2]], [[0.3, 0.3]]])
+    plain = PlainTable(base_table, "y").model(network)
+    validation = nudgenet.train(base_table, start_from=plain).summary.validation["y"]
+    assert validation.scores["rmse"] < 0.8 * validation.before["rmse"]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"target": "a"},
+        {"hidden": 5},
+        {"loss": "mae"},
+        {"ignore": "b"},
+        {"kinds": {"a": "category"}},
+    ],
+)
+def test_what_the_model_fixes_cannot_change(model, shops, option):
+    with pytest.raises(NudgeError, match=f"{next(iter(option))} differs"):
+        nudgenet.train(shops(100), start_from=model, **option)
+
+
+def test_a_new_class_is_refused(shops):
+    old = nudgenet.train(shops().filter(pl.col("shop") != "west"), "shop", effort="fast")
+    with pytest.raises(NudgeError, match=r"'shop' is 'west' in row \d+, which is none of"):
+        nudgenet.train(shops(), start_from=old)
