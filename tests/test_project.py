@@ -28,8 +28,6 @@ class Finder(PathFinder):
         return None if name in {hidden} else super().find_spec(name, path, target)
 
 sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
-from nudgenet.cli import main
-main()
 """
 
 
@@ -43,7 +41,9 @@ def installed_with(requirements):
     return names
 
 
-def test_the_demo_runs_on_the_core_dependencies_alone(python):
+@pytest.fixture(scope="module")
+def core_only():
+    """Code that hides every library but the core dependencies."""
     core = {"nudgenet", *installed_with(PYPROJECT["project"]["dependencies"])}
     hidden = {
         module
@@ -51,7 +51,26 @@ def test_the_demo_runs_on_the_core_dependencies_alone(python):
         if core.isdisjoint(map(canonicalize_name, owners))
     }
     assert {"sklearn", "pandas", "pyarrow", "starlette", "onnx", "distributed"} <= hidden
-    assert "synthetic house" in python("-c", WITHOUT_MODULES.format(hidden=hidden), "demo").out
+    return WITHOUT_MODULES.format(hidden=hidden)
+
+
+def test_the_demo_runs_on_the_core_dependencies_alone(python, core_only):
+    script = core_only + "from nudgenet.cli import main; main()"
+    assert "synthetic house" in python("-c", script, "demo").out
+
+
+def test_without_extras_help_works_and_a_cluster_says_what_to_install(python, core_only):
+    script = """
+import nudgenet
+help(nudgenet)
+try:
+    nudgenet.train({"a": [1, 2], "y": [1, 2]}, "y", client="no address")
+except nudgenet.NudgeError as error:
+    print(error)
+"""
+    shown = python("-c", core_only + script).out
+    assert "train(table" in shown
+    assert 'pip install ".[dask]"' in shown
 
 
 def test_help_loads_no_heavy_library(python):

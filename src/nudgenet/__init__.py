@@ -46,8 +46,15 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(f"nudgenet.{_HOMES[name]}"), name)
 
 
-def __dir__() -> list[str]:
+def _available() -> list[str]:
     """Without the names whose extra is absent, since `help` fetches every name that is listed."""
     absent = {home for home, extra in _EXTRAS.items() if not importlib.util.find_spec(extra)}
     present = [name for name, home in _HOMES.items() if home not in absent]
     return sorted(["NudgeError", "NudgeWarning", "losses", *present])
+
+
+__all__ = _available()
+
+
+def __dir__() -> list[str]:
+    return __all__

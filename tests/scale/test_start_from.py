@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import nudgenet
-from nudgenet import NudgeError
+from nudgenet import NudgeError, NudgeWarning
 from nudgenet.examples.tables import FILM_TARGETS, films, houses
 from nudgenet.model.file import to_bytes
 from nudgenet.training.plain import PlainTable
@@ -30,16 +30,21 @@ def test_it_moves_to_a_new_target_whether_saved_or_not(model, shops, tmp_path, s
     assert 0.82 < new["y"].is_between(bounds["low_y"], bounds["high_y"]).mean() < 0.97
 
 
-def test_it_learns_new_categories_and_keeps_the_old(model, shops, tmp_path):
-    def with_new_shop(seed):
-        is_west = pl.col("shop") == "west"
-        shop, y = pl.col("shop").replace("west", "airport"), pl.col("y") - 6 * is_west
-        return shops(2000, seed).with_columns(shop=shop, y=y)
+def test_it_learns_new_categories_beside_the_old(model, shops, tmp_path):
+    def with_airport(seed):
+        airport = shops(500, seed).filter(shop="north")
+        airport = airport.with_columns(shop=pl.lit("airport"), y=pl.col("y") - 3)
+        return pl.concat([shops(1500, seed + 10), airport])
 
-    nudgenet.train(with_new_shop(1), start_from=model).save(tmp_path / "further.nudge")
+    nudgenet.train(with_airport(1), start_from=model).save(tmp_path / "further.nudge")
     further = nudgenet.load(tmp_path / "further.nudge")
-    assert further.evaluate(with_new_shop(2))["y"]["rmse"] < 0.2
-    assert further.evaluate(shops(seed=3).filter(shop="west"))["y"]["rmse"] < 0.5
+    for rows in with_airport(2).partition_by("shop"):
+        assert further.evaluate(rows)["y"]["rmse"] < 0.2
+
+
+def test_it_warns_of_old_categories_that_it_may_forget(model, shops):
+    with pytest.warns(NudgeWarning, match=r"lack values of 'shop' that 2\d% .* such as 'west'"):
+        nudgenet.train(shops(500).filter(pl.col("shop") != "west"), start_from=model)
 
 
 def test_it_learns_new_tags():

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from nudgenet.engine.net import Net, predict_together
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, warn
 from nudgenet.model.file import load
 from nudgenet.model.metrics import score
 from nudgenet.model.model import Model
@@ -34,8 +34,9 @@ from nudgenet.training.recipe import Recipe
 from nudgenet.training.running import Runner
 from nudgenet.training.splits import Fold, Splits
 
-_GENTLENESS = 0.3  # On the learning rate, so that what the networks know is not shaken loose.
+_GENTLENESS = 0.15  # On the learning rate, so that what the networks know is not shaken loose.
 _EAGERNESS = 10.0  # On the categories' rate, so that new ones move and the rest need not.
+_MISSED_ROWS, _MISSED_SHARE = 10, 0.1
 _CENTRING_ROWS = 2048
 
 
@@ -71,6 +72,20 @@ def starting_point(settings: Settings) -> tuple[Model, Settings]:
     return model, replace(settings, target=[target.name for target in model.targets])
 
 
+def _warn_of_absentees(old: CategoryColumn, new: CategoryColumn) -> None:
+    """Of values that a fair sample of the old rows would surely hold, and the new rows do not."""
+    before = np.array(old.counts)
+    added = np.array(new.counts[: len(before)]) - before
+    expected = before / before.sum() * (sum(new.counts) - before.sum())
+    missed = (before * (added == 0) * (expected >= _MISSED_ROWS))[GAP + 1 :]
+    if missed.sum() > _MISSED_SHARE * before.sum():
+        warn(
+            f"The new rows lack values of {old.name!r} that {missed.sum() / before.sum():.0%} of "
+            f"the old rows had, such as {old.values[missed.argmax()]!r}. The model may get worse "
+            "at those. To prevent that, include some old rows."
+        )
+
+
 def _grown_column(column: Column, cells: Cells) -> Column:
     """With the new rows' recurring values or terms after its own."""
     if isinstance(column, CategoryColumn):
@@ -84,7 +99,9 @@ def _grown_column(column: Column, cells: Cells) -> Column:
                 counts.append(count)
             else:
                 counts[row] += count
-        return structs.replace(column, values=tuple(values), counts=tuple(counts))
+        grown = structs.replace(column, values=tuple(values), counts=tuple(counts))
+        _warn_of_absentees(column, grown)
+        return grown
     if isinstance(column, TextColumn):
         text = TextColumn.fit(column.name, cells, column.spelling)
         shares = dict(zip(column.terms, column.shares, strict=True))
