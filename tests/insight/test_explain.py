@@ -152,3 +152,8 @@ def test_the_effect_of_a_rare_flag_has_both_values(base_table):
     table = base_table.with_columns(flag=(pl.col("c") > 2.2).cast(int))
     model = nudgenet.train(table, target="y", kinds={"flag": "number"}, effort="fast")
     assert nudgenet.effects(model)["y"]["flag"].values == [0, 1]
+
+
+def test_importance_needs_no_more_than_one_row(additive_model, additive_table):
+    sizes = nudgenet.importance(additive_model, additive_table.head(1))["y"]
+    assert sizes["a"] > 1 > 10 * sizes["c"]

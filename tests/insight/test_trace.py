@@ -154,3 +154,10 @@ def test_curves_are_mentioned_only_for_a_network_that_has_them(base_table):
     plain = PlainTable(base_table, "y").model(nudgenet.Network([3, 4, 1]))
     assert "learned curve" in str(nudgenet.trace(model, base_table, 1))
     assert "curve" not in str(nudgenet.trace(plain, base_table, 1))
+
+
+def test_only_the_traced_row_is_warned_of(additive_model, additive_table):
+    table = [additive_table.row(0, named=True) | {"shop": shop} for shop in ("north", "moon")]
+    nudgenet.trace(additive_model, table, 1)
+    with pytest.warns(nudgenet.NudgeWarning, match="moon"):
+        nudgenet.trace(additive_model, table, 2)

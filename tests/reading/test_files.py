@@ -37,6 +37,7 @@ SAME_TABLE = {
     "padded title": "Flats,,\n,,\n" + CLEAN,
     "title with commas": "Flats, houses, plots and more\n" + GERMAN,
     "export details": "Report\nYear,2024\nBy,Sales\n\n" + CLEAN,
+    "comments": "# Flats for sale\n# By city, size, rooms\n" + CLEAN,
     "group names": "Place,Size,\n" + CLEAN,
     "separator line": "sep=;\n" + GERMAN,
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
@@ -72,6 +73,11 @@ def test_every_way_of_saving_gives_the_same_table(read_text, name):
 def test_no_row_is_left_out_in_silence(read_text, text, warning):
     with pytest.warns(NudgeWarning, match=warning):
         assert read_text(text) == TABLE
+
+
+def test_names_may_start_like_a_comment(read_text):
+    assert read_text("#,name\n1,Ash\n2,Elm\n") == {"#": [1, 2], "name": ["Ash", "Elm"]}
+    assert read_text("# rooms,city\nn/a,Oslo\n2,Rome\n")["# rooms"] == [None, 2]
 
 
 def test_rows_that_only_resemble_titles_and_notes_are_data(read_text):

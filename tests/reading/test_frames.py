@@ -126,3 +126,12 @@ assert answers == [work(path)] * 3 and "spawn" in refusal
 def test_a_value_that_first_appears_late_is_kept():
     frame = pl.DataFrame({"kind": ["a", None, "b"] * 2000 + ["late"]})
     assert nudgenet.read(frame).equals(frame)
+
+
+def test_a_row_of_a_pandas_frame_is_a_table_and_a_column_is_not():
+    frame = pd.DataFrame(
+        {"size": [1.5, 2.5], "city": ["Oslo", "Rome"], "day": pd.Timestamp("2024")}
+    )
+    assert nudgenet.read(frame.iloc[1]).equals(nudgenet.read(frame)[1])
+    with pytest.raises(NudgeError, match="not a Series"):
+        nudgenet.read(frame["size"])

@@ -218,3 +218,8 @@ def test_whole_numbers_stop_a_column_from_following_the_others(column):
     with pytest.raises(NudgeError, match=r"'1,360' in the column 'value'.*decimal"):
         column("1,360", "980", beside="2,5")
     assert column("1,360", "980", beside="2,5", decimal=".") == [1360, 980]
+
+
+def test_a_spreadsheets_months_are_dates(read_text):
+    months = read_text("month,n\nDec-23,1\nJan-24,2\n")["month"]
+    assert [(each.year, each.month, each.day) for each in months] == [(2023, 12, 1), (2024, 1, 1)]

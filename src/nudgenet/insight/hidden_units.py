@@ -12,7 +12,15 @@ from nudgenet.engine.net import Net
 from nudgenet.errors import NudgeError
 from nudgenet.insight.mixing import Mixer
 from nudgenet.insight.outcomes import Outcome, Outcomes
-from nudgenet.insight.rows import Rows, at_most, position_of, read_rows, value_at, written
+from nudgenet.insight.rows import (
+    Rows,
+    at_most,
+    position_of,
+    read_rows,
+    shortened,
+    value_at,
+    written,
+)
 from nudgenet.insight.slicing import above, member_index, up_to
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
@@ -44,7 +52,7 @@ class ExcitingRow:
 
     @property
     def title(self) -> str:
-        return f"{self.name[:40]} (row {self.row})" if self.name else f"row {self.row}"
+        return f"{shortened(self.name, 40)} (row {self.row})" if self.name else f"row {self.row}"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from nudgenet.insight.rows import background_of
 from nudgenet.model.model import Model
 from nudgenet.settings import Settings
 
+_FEWEST_ROWS = 10  # Among fewer, a column that matters may well not vary.
+
 
 def importance(
     model: Model, table: Any = None, *, groups: Groups | None = None, seed: int = 0, **options: Any
@@ -18,11 +20,13 @@ def importance(
     another row's value.
 
     It is in the target's units. For a class it is the probability that changes hands. The table
-    needs no answers; without one, rows are drawn from the model's summaries.
+    needs no answers. Without one of at least 10 rows, they are drawn from the model's summaries.
     """
     outcomes, mixer = Outcomes(model), Mixer(model.encoder, groups)
     rng = np.random.default_rng(Settings(seed=seed).seed)
     rows = background_of(model, table, mixer.n_rows_to_shift, rng, options)
+    if rows.n_rows < _FEWEST_ROWS:
+        rows = background_of(model, None, mixer.n_rows_to_shift, rng, options)
     shifts = mixer.shifts(outcomes.predict, rows, rng)
     by_target = {}
     for target in model.targets:

@@ -37,7 +37,8 @@ class Outcome(NamedTuple):
         return self.amount(abs(difference)).replace("%", " points")
 
     def change(self, value: float) -> str:
-        return ("-" if value < 0 else "+") + self.size(value)
+        size = self.size(value)
+        return size if size == self.size(0) else ("-" if value < 0 else "+") + size
 
 
 def _outcomes_of(target: Target) -> list[Outcome]:

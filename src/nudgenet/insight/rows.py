@@ -42,6 +42,10 @@ def written(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) and abs(value) < 10_000 else readable(value)
 
 
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3].rstrip() + "..."
+
+
 def position_of(option: str, number: int, count: int, counted: str) -> int:
     """The index of a row, member or layer that a user counts from 1."""
     if not isinstance(number, Integral) or not 1 <= number <= count:
@@ -123,7 +127,8 @@ class Rows:
         return actual
 
 
-def read_rows(model: Model, table: Any, options: Mapping[str, Any]) -> Rows:
+def read_rows(model: Model, table: Any, options: Mapping[str, Any], row: int | None = None) -> Rows:
+    """With `row`, it warns only of what is surprising in that one."""
     if isinstance(table, Rows):
         return table
     if not isinstance(model, Model):
@@ -135,8 +140,10 @@ def read_rows(model: Model, table: Any, options: Mapping[str, Any]) -> Rows:
     if not opened.n_rows:
         raise NudgeError("The table has no rows to look at.")
     cells = model.encoder.read(opened)
-    warn_of_surprises(model.encoder.columns, cells)
-    return Rows(model, opened, cells, model.encoder.encode_cells(cells, opened.n_rows))
+    rows = Rows(model, opened, cells, model.encoder.encode_cells(cells, opened.n_rows))
+    asked = slice(None) if row is None else slice(rows.index(row), row)
+    warn_of_surprises(model.encoder.columns, [own[asked] for own in cells])
+    return rows
 
 
 def background_of(

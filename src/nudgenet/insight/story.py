@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nudgenet.errors import count_of
-from nudgenet.insight.rows import written
+from nudgenet.insight.rows import shortened, written
 from nudgenet.insight.trace import TargetStep, Trace
 from nudgenet.model.display import SCORE_NAMES, readable
 
@@ -65,7 +65,7 @@ def _encoding(trace: Trace, path: list[int]) -> Stage:
             for each in trace.inputs
             if each.column == name and abs(each.value) > 1e-5
         ]
-        value = written(trace.values[name])[:_LONGEST_VALUE]
+        value = shortened(written(trace.values[name]), _LONGEST_VALUE)
         shown = ", ".join(parts[:3]) + " ..." * (len(parts) > 3)
         rows.append([f"{name} = {value}", f"-> {shown or 0}"])
     columns, inputs = count_of(len(trace.values), "column"), count_of(len(trace.inputs), "input")

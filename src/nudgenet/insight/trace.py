@@ -205,7 +205,7 @@ def trace(
     """
     if learning_rate is not None:
         require("learning_rate", learning_rate, POSITIVE)
-    rows, chosen = read_rows(model, table, options), member_index(model, member)
+    rows, chosen = read_rows(model, table, options, row), member_index(model, member)
     index, net = rows.index(row), without_spreads(model.members[chosen])
     example, actuals = _example(rows, index)
     step, rate = _step(net, example, learning_rate)

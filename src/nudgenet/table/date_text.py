@@ -54,6 +54,7 @@ _DAY_FORMS = [
         r"(?P<month>[a-z]+)_(?P<day>\d\d?)\b_YEAR",
         r"(?P<year>\d{4})_(?P<month>[a-z]+)_(?P<day>\d\d?)?",
         r"(?P<month>[a-z]+)_(?P<year>\d{4})",
+        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",  # A spreadsheet's month. Its day is 24-Jan.
         r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
         r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
     )

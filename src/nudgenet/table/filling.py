@@ -17,7 +17,7 @@ from nudgenet.table.scales import scaled, unscaled
 
 _MAX_DIRECTIONS = 32
 _RIDGE = 0.01  # Keeps near copies of a column from amplifying each other's noise.
-_OFFSET = 0.3  # Of an amount's spread: added before its logarithm, to tame the values near zero.
+_OFFSET = 0.1  # Of an amount's spread: added before its logarithm, to tame the values near zero.
 SOLVER_STEPS = 8  # Exact for as many gaps in a row, and close for more.
 
 

@@ -106,6 +106,17 @@ def _header_index(rows: Sequence[Row]) -> int:
     return header
 
 
+def _without_comments(rows: Sequence[Row]) -> Sequence[Row]:
+    """Blank the first lines if they start with #, unless the last of them has the names."""
+    is_comment = [not filled(row) or row[0].startswith("#") for row in rows]
+    start = is_comment.index(False) if False in is_comment[:-1] else 0
+    if start and not any(map(is_number, rows[start])):
+        pairs = zip(rows[start], rows[start + 1], strict=False)
+        if any(folded(name) not in GAPS_AMONG_VALUES and is_number(cell) for name, cell in pairs):
+            return [[]] * start + list(rows[start:])
+    return rows
+
+
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row is all dashes, or has only words such as kg above columns of numbers."""
     if len(row) > 1 and set("".join(filled(row))) == {"-"}:
@@ -138,7 +149,7 @@ def find_header(rows: Sequence[Row], source: str) -> Header:
     """From the first rows of a sheet."""
     if not any(map(filled, rows)):
         raise NudgeError(f"{source} is empty. A table needs a row of column names, then data.")
-    index = _header_index(rows)
+    index = _header_index(_without_comments(rows))
     typed, below = [trimmed(cell) for cell in rows[index]], rows[index + 1 :]
     check_width(len(typed), source)
     if any(map(filled, rows[:index])):

@@ -236,6 +236,9 @@ def _wrap(source: Any, options: ReadOptions) -> Table | None:
         return _from_rows(source)
     if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
         return _PandasTable(source)
+    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].Series):
+        is_row = source.index.inferred_type == "string"
+        return _PandasTable(source.to_frame().T.infer_objects()) if is_row else None
     require_polars()
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return PolarsTable(source.collect() if isinstance(source, pl.LazyFrame) else source)

@@ -124,7 +124,7 @@ def row_report(
     `table` is that row, or else `row` picks it, counting from 1. No other row is on the page.
     """
     _check(path, table, background)
-    rows = read_rows(model, table, options)
+    rows = read_rows(model, table, options, row)
     index = rows.index(row)
     explainer = Explainer(model, background, groups, seed=seed, **options)
     answers = answers_for(rows, index, explainer, interval)
