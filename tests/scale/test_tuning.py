@@ -45,13 +45,15 @@ def test_the_default_stays_when_nothing_clearly_beats_it(shops, rounds):
 
 
 def test_a_trial_that_clearly_wins_takes_over(rounds):
+    """So low a learning rate leaves the default well short of what other settings reach."""
+
     def table(seed):
         x = np.random.default_rng(seed).uniform(-1, 1, (3, 2500))
         return pl.DataFrame(
             {"a": x[0], "b": x[1], "c": x[2], "y": np.sin(5 * x[0] * x[1] + 4 * x[2])}
         )
 
-    options = {"target": "y", "epochs": 3, "members": 5, "threads": 2}
+    options = {"target": "y", "epochs": 3, "learning_rate": 0.003, "members": 5, "threads": 2}
     default = nudgenet.train(table(0), **options)
     rounds(10)
     model, trials = nudgenet.tune(table(0), **options)

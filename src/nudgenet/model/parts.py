@@ -41,11 +41,16 @@ def parts_of(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[l
 
 def _placed(message: object, place: str) -> str:
     """A message that counts rows must say among which."""
-    return (
-        f"In {place}: {message}"
-        if re.search(r"\d rows?\b|\brow \d|^Some", str(message))
-        else str(message)
-    )
+    counts_rows = re.search(r"\d rows?\b|\brow \d|Some rows", str(message))
+    return f"In {place}: {message}" if counts_rows else str(message)
+
+
+def _place_of(part: Partition) -> str:
+    file, _ = part.within or (part.path, None)
+    if part.span is None:
+        return file.name
+    start = f"line {part.first_line:,}" if part.dialect else f"row {part.span.start + 1:,}"
+    return f"the part of {file.name} from {start}"
 
 
 @contextmanager
@@ -77,14 +82,17 @@ def speaking_of(place: str, but: str) -> Iterator[None]:
 def _visit(
     work: Callable[[Any, Table, Partition], Result], shared: Any, part: Partition
 ) -> tuple[Result, list[str]]:
-    file, _ = part.within or (part.path, None)
     if not part.path.exists():
         raise NudgeError(f"A worker cannot see {part.path}. Put it where every machine can.")
-    start = f"row {part.span.start + 1:,}" if part.span and not part.dialect else None
     table = part.open()
-    with _listening(f"the part of {file.name} from {start or f'line {part.first_line:,}'}") as said:
+    with _listening(_place_of(part)) as messages:
         result = work(shared, table, part)
-    return result, said
+    return result, messages
+
+
+def _kind_of(message: str) -> str:
+    """Without the place, counts and examples that differ from part to part."""
+    return re.sub(r"^In .*?: |such as .*|trust them less.*|[\d,]+ \w+", "", message)
 
 
 def each_part(
@@ -98,8 +106,7 @@ def each_part(
     counts = Counter[str]()
     for result, messages in workers.map(partial(_visit, work), shared, parts):
         for message in messages:
-            kind = re.sub(r"^In .*?: |such as .*|trust them less.*|[\d,]+ \w+", "", message)
-            firsts.setdefault(kind, message)
+            firsts.setdefault(kind := _kind_of(message), message)
             counts[kind] += 1
         yield result
     for kind, message in firsts.items():

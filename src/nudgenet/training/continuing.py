@@ -118,8 +118,8 @@ def _updated(target: Target, actual: np.ndarray, weights: np.ndarray) -> Target:
     if len(actual) < 2:
         raise NudgeError(f"The target {target.name!r} needs at least 2 values to learn from.")
     if isinstance(target, ClassTarget):
-        totals = np.bincount(actual.astype(int), weights / weights.mean(), len(target.classes))
-        totals = totals + target.shares  # So that a class which these rows lack stays possible.
+        seen = np.bincount(actual.astype(int), weights / weights.mean(), len(target.classes))
+        totals = np.add(seen, target.shares)  # A class that these rows lack stays possible.
         return structs.replace(target, shares=tuple((totals / totals.sum()).tolist()))
     target = structs.replace(target, average=float(np.average(actual, weights=weights)))
     if isinstance(target, NumberTarget):

@@ -98,9 +98,10 @@ def conclude(
             entries[seat].best_epoch,
         )
         for index, seat in enumerate(seats)
+        if runner.has_time
     ]
-    finalists = runner.run(starters, [whole] * len(seats), 1 - _race_part(plan, folds), True)
-    seated = [pair for pair in zip(finalists, seats, strict=True) if pair[0].is_finished]
+    finalists = runner.run(starters, [whole] * len(starters), 1 - _race_part(plan, folds), True)
+    seated = [pair for pair in zip(finalists, seats, strict=False) if pair[0].is_finished]
     keeps_racers = plan.keeps_racers or len(seated) < len(seats)
 
     shares: dict[Member, float] = {}

@@ -41,7 +41,7 @@ def checkpointed(job: Job, settings: Settings, start: bytes) -> Iterator[None]:
     checkpoint = Checkpoint(Path(settings.checkpoint).expanduser(), fingerprint)
     job.runner.checkpoint = checkpoint
     yield
-    if not job.runner.is_cut_short:
+    if job.runner.has_time and not job.runner.is_cut_short:
         checkpoint.remove()
 
 

@@ -81,14 +81,14 @@ class Runner:
         if checkpoint:
             checkpoint.begin_stage(latest, folds)
         shared = self.workers.share(folds) if latest else None
-        pace = Pace(latest, self._deadline)
+        pace = Pace(latest, folds, self._deadline)
         takes_turns = is_optional and self._limit < math.inf
         waiting = deque(index for index, each in enumerate(latest) if not each.is_finished)
         running: dict[Future[Member], int] = {}
 
         def submit(index: int) -> None:
             member = latest[index]
-            n_steps = pace.steps(index, member, self.workers.task_size, self.workers.count)
+            n_steps = pace.steps(index, self.workers.task_size, self.workers.count)
             running[self.workers.submit(_advance, shared, index, member, n_steps)] = index
 
         def collect() -> None:
@@ -97,7 +97,7 @@ class Runner:
                 latest[index] = future.result()
                 pace.record(index, latest[index])
                 if not latest[index].is_finished:
-                    waiting.appendleft(index) if takes_turns else waiting.append(index)
+                    waiting.insert(0 if takes_turns else len(waiting), index)
                 self._report(latest, latest[index], part)
 
         def pause() -> None:
@@ -110,7 +110,7 @@ class Runner:
             while (waiting or running) and self.has_time:
                 while waiting and len(running) < self.workers.count:
                     if not is_optional:
-                        latest[waiting[0]].shorten(pace.affordable_share(latest))
+                        latest[waiting[0]].shorten(pace.affordable_share())
                     submit(waiting.popleft())
                 collect()
                 if checkpoint and checkpoint.is_due:
