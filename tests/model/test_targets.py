@@ -183,3 +183,22 @@ def test_class_probabilities_are_calibrated():
     said, happened = model.predict(test)["probability_y_True"].to_numpy(), test["y"].to_numpy()
     for band in np.split(np.argsort(said), 5):
         assert said[band].mean() == pytest.approx(happened[band].mean(), abs=0.05)
+
+
+def test_a_target_of_names_is_refused_unless_it_is_called_a_class(base_table):
+    table = base_table.with_columns(y="item " + ROW.cast(pl.String))
+    with pytest.raises(NudgeError, match="600 different values in 600 rows"):
+        nudgenet.train(table, target="y")
+    model = nudgenet.train(table, target="y", kinds={"y": "class"}, effort="fast", epochs=1)
+    assert len(model.target("y").classes) == 600  # And no column is said to give it away.
+
+
+def test_classes_that_differ_only_in_case_are_pointed_out(base_table):
+    labels = np.where(base_table["y"] > 0, np.resize(["High", "high"], 600), "low")
+    with pytest.warns(NudgeWarning, match="both 'High' and 'high'"):
+        nudgenet.train(base_table.with_columns(y=labels), target="y", effort="fast")
+
+
+def test_a_target_of_tiny_amounts_is_no_probability(base_table):
+    table = base_table.with_columns(y=(pl.col("y") + 20) * 1e-12)
+    assert nudgenet.train(table, target="y", effort="fast").evaluate(table)["y"]["r2"] > 0.95

@@ -8,6 +8,8 @@ import pytest
 
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
+from nudgenet.model import parts
+from nudgenet.table import partitions
 from nudgenet.table.sources import open_table
 
 QUICK = {"effort": "fast", "epochs": 3}
@@ -143,3 +145,25 @@ def test_a_time_of_day_is_the_same_however_it_is_saved(save):
     own = nudgenet.train(save(f"start,y\n{rows}"), target="y", **QUICK)
     for start in ("18:30", "18:30:00", "6:30:00 PM", time(18, 30)):
         assert own.predict({"start": start}).equals(own.predict({"start": 18.5}))
+
+
+@pytest.mark.filterwarnings("ignore:Some rows are unlike")
+@pytest.mark.parametrize("form", ["csv", "trailing commas", "xlsx", "in parts"])
+def test_an_empty_row_among_others_is_predicted(run, save, workbook, monkeypatch, base_table, form):
+    model = nudgenet.train(base_table, target="y", **QUICK)
+    rows = [[None] * 3, [1, 0, 0], *[[None] * 3] * 30, [0, 1, 0.5]] * 20
+    expected = model.predict(pl.DataFrame(rows, dict.fromkeys("abc", float), orient="row"))
+    end = ",\n" if form == "trailing commas" else "\n"
+    lines = (",".join("" if cell is None else str(cell) for cell in row) + end for row in rows)
+    path = save("a,b,c\n" + "".join(lines) + ",,\n" * 25)
+    if form == "xlsx":
+        path = workbook(Sheet1=[list("abc"), *rows])
+    if form == "in parts":
+        monkeypatch.setattr(parts, "LARGE_BYTES", 0)
+        monkeypatch.setattr(partitions, "PARTITION_BYTES", 400)
+    assert model.predict(path).equals(expected)
+    assert expected.to_series().is_finite().all()
+    model.save(path.with_name("model.nudge"))
+    assert run("predict", path.with_name("model.nudge"), path).out.count("\n") == len(rows) + 1
+    why = nudgenet.explain(model, path)["y"]
+    assert why.predictions == pytest.approx(expected.to_series().to_numpy())

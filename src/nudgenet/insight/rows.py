@@ -13,10 +13,11 @@ from nudgenet.errors import NudgeError, count_of
 from nudgenet.model.display import readable
 from nudgenet.model.model import Model
 from nudgenet.model.targets import ClassTarget, Target
-from nudgenet.settings import read_options
-from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates
+from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates, key_of
 from nudgenet.table.encoder import Encoder
+from nudgenet.table.files import row_for_row
 from nudgenet.table.matching import UNKNOWN, Matcher
+from nudgenet.table.number_text import is_number
 from nudgenet.table.sources import Table, open_table
 from nudgenet.table.surprises import warn_of_surprises
 
@@ -69,14 +70,21 @@ def typical_cells(model: Model, n_rows: int, rng: np.random.Generator) -> list[C
     return columns
 
 
+def _could_name(words: Words) -> bool:
+    """Numbers name rows only if they are whole, and never repeat."""
+    some = list(map(key_of, words.values[:100]))
+    if all(map(is_number, some)):
+        return len(words.values) == len(words) and all(map(str.isdigit, some))
+    return len(words.values) > len(words) / 2
+
+
 class Names:
     """What a table calls its rows: the first unused or text column that tells most apart."""
 
     def __init__(self, table: Table, encoder: Encoder, left_out: Iterable[str]) -> None:
         texts = [column.name for column in encoder.columns if column.kind == "text"]
         columns = (table.cells(name) for name in (*left_out, *texts) if name in table.names)
-        distinct = (own for own in map(as_words, columns) if len(own.values) > table.n_rows / 2)
-        self._words = next(distinct, None)
+        self._words = next(filter(_could_name, map(as_words, columns)), None)
 
     def __getitem__(self, index: int) -> str:
         return "" if self._words is None else readable(value_at(self._words, index))
@@ -136,7 +144,7 @@ def read_rows(model: Model, table: Any, options: Mapping[str, Any], row: int | N
             f"This needs a Model, from train, load or an estimator's model_, not a "
             f"{type(model).__name__}."
         )
-    opened = open_table(table, read_options(options))
+    opened = open_table(table, row_for_row(options))
     if not opened.n_rows:
         raise NudgeError("The table has no rows to look at.")
     cells = model.encoder.read(opened)

@@ -46,6 +46,7 @@ class Tab:
     def __init__(self, own: sources.Source | None) -> None:
         self.lock, self.own = threading.Lock(), own
         self._table_key: object = None
+        self._told: set[str] = set()  # The page shows a warning once.
 
     @property
     def is_built(self) -> bool:
@@ -53,6 +54,7 @@ class Tab:
 
     def upload(self, name: str, content: bytes) -> Answer:
         self.own = sources.from_upload(name, content)
+        self._told.clear()
         return {}
 
     def build(self, request: messages.Build) -> Answer:
@@ -82,10 +84,9 @@ class Tab:
         network = {name: getattr(setup, name) for name in _NETWORK_SETTINGS}
         experiment = Experiment(table, **network)
 
-        is_new = not self.is_built or source is not self._source
-        warnings = list(dict.fromkeys(source.warnings * is_new + heard))
-        self._source: sources.Source = source
-        self._table_key = source, columns
+        warnings = [each for each in dict.fromkeys(source.warnings + heard) if each not in self._told]
+        self._told.update(warnings)
+        self._source, self._table_key = source, (source, columns)
         self._experiment: Experiment = experiment
         self._setup = replace(setup, inputs=inputs, targets=targets)
         self._opening = [

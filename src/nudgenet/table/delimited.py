@@ -220,7 +220,8 @@ def _read_irregular(text: bytes, first_line: int, dialect: Dialect) -> pl.DataFr
             if len(row) == width == n_names:
                 yield row
             elif not grid.filled(row):
-                yield from [[""]] * (width == 1)  # Only in a single column is a blank line a row.
+                if width == 1 or len(row) > 1:  # Only in a single column is a blank line a row.
+                    yield [""] * width
             elif len(row) > width or grid.filled(row[n_names:]):
                 raise _uneven_row_error(line, row, dialect)
             else:
@@ -261,4 +262,4 @@ def read_rows(
         frame = _read_irregular(text[start:], first_line + n_skipped, dialect)
     names = dialect.header.names
     body = pl.DataFrame([series.alias(name) for series, name in zip(frame, names, strict=False)])
-    return grid.without_blanks(body, dialect.header, dialect.source)
+    return grid.without_empty_columns(body, dialect.header)

@@ -7,16 +7,16 @@ import re
 import sys
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import charset_normalizer
 import polars as pl
 
 from nudgenet.errors import NudgeError
-from nudgenet.settings import ReadOptions
+from nudgenet.settings import ReadOptions, read_options
 from nudgenet.table import delimited, grid
 from nudgenet.table.cells import from_objects
 from nudgenet.table.frames import require_polars, series_of
@@ -26,6 +26,17 @@ _SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".xlsx")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _JSON_KEY, _MANY_KEYS = re.compile(rb'"[^"]*"\s*:'), 1000
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
+
+
+class RowForRow(ReadOptions):
+    """For results that must line up with a file's rows: an empty row among them is kept."""
+
+
+_ROW_FOR_ROW = RowForRow()
+
+
+def row_for_row(options: Mapping[str, Any]) -> RowForRow:
+    return RowForRow(**vars(read_options(options))) if options else _ROW_FOR_ROW
 
 
 class Contents(NamedTuple):
@@ -107,12 +118,14 @@ def _read_json(text: bytes, source: str) -> pl.DataFrame:
 
 
 def _parse(data: bytes, options: ReadOptions, source: str) -> Contents:
+    keeps_inner = isinstance(options, RowForRow)
     if data.startswith(GZIP):
         data = gzip.decompress(data)
     if data.startswith(WORKBOOK):
         from nudgenet.table.workbook import read_workbook
 
-        return Contents(read_workbook(data, options.sheet, source))
+        frame = read_workbook(data, options.sheet, source)
+        return Contents(grid.without_empty_rows(frame, source, keeps_inner))
     if data.startswith(OLD_WORKBOOK):
         raise NudgeError(f"{source} is an old or locked workbook. Save it as a plain xlsx or CSV.")
     if is_parquet(data, source):
@@ -121,7 +134,8 @@ def _parse(data: bytes, options: ReadOptions, source: str) -> Contents:
     if is_json(text, source):
         return Contents(_read_json(text, source))
     dialect = delimited.find_dialect(text, source)
-    return Contents(delimited.read_rows(text, dialect), dialect.separator)
+    frame = delimited.read_rows(text, dialect)
+    return Contents(grid.without_empty_rows(frame, source, keeps_inner), dialect.separator)
 
 
 def is_parquet(start: bytes, name: str) -> bool:

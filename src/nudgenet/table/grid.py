@@ -200,10 +200,13 @@ def _is_blank(series: pl.Series) -> pl.Series:
     return series.is_null()
 
 
-def without_blanks(body: pl.DataFrame, header: Header, source: str) -> pl.DataFrame:
-    """Drop empty rows, and the empty columns that have no name."""
+def without_empty_columns(body: pl.DataFrame, header: Header) -> pl.DataFrame:
+    """One that has a name stays."""
     empty = {name for name in header.unnamed if name in body and _is_blank(body[name]).all()}
-    body = pl.DataFrame([series for series in body if series.name not in empty])
+    return pl.DataFrame([series for series in body if series.name not in empty])
+
+
+def without_empty_rows(body: pl.DataFrame, source: str, keeps_inner: bool) -> pl.DataFrame:
     if body.width < 2:
         return body  # In a single column, an empty row is a gap.
     first = body.to_series(0)
@@ -217,8 +220,10 @@ def without_blanks(body: pl.DataFrame, header: Header, source: str) -> pl.DataFr
         blank = blank.filter(_is_blank(series.gather(blank)))
     is_kept = np.ones(body.height, bool)
     is_kept[blank.to_numpy()] = False
-    inside = np.flatnonzero(~np.trim_zeros(is_kept, "b"))
-    if inside.size:
+    to_last_filled = np.trim_zeros(is_kept, "b")
+    if keeps_inner:
+        return body.head(len(to_last_filled))
+    if (inside := np.flatnonzero(~to_last_filled)).size:
         warn(
             f"{source}: left out {count_of(inside.size, 'empty row')} among the data, "
             f"starting at row {inside[0] + 1:,}."

@@ -48,6 +48,9 @@ class Partition:
             data = file.read(len(self.span))
         text = files.as_utf8(data, self.options.encoding, self.dialect.source)
         frame = delimited.read_rows(text, self.dialect, self.first_line, self.is_last)
+        keeps_inner = isinstance(self.options, files.RowForRow)
+        if self.is_last or not keeps_inner:
+            frame = grid.without_empty_rows(frame, self.dialect.source, keeps_inner)
         return files.Contents(frame, self.dialect.separator)
 
     def open(self) -> Table:

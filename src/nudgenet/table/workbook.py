@@ -108,7 +108,7 @@ def _read_sheet(book: fastexcel.ExcelReader, wanted: str | None, source: str) ->
     text = text[header.n_rows :]
     n_rows = text.height - grid.count_footer(_rows(text.tail(grid.TAIL_ROWS)), header, source)
     if not n_rows:
-        return grid.without_blanks(pl.DataFrame(schema=header.names), header, source)
+        return grid.without_empty_columns(pl.DataFrame(schema=header.names), header)
 
     def load(dtypes: fastexcel.DType | None) -> pl.DataFrame:
         rows = {"skip_rows": header.n_rows, "n_rows": n_rows, "schema_sample_rows": None}
@@ -124,7 +124,7 @@ def _read_sheet(book: fastexcel.ExcelReader, wanted: str | None, source: str) ->
                 exact = numbers.to_series(index)
                 series = exact.cast(pl.String).zip_with((exact != rounded).fill_null(False), typed)
         columns.append(_narrowed(series).alias(header.names[index]))
-    return grid.without_blanks(pl.DataFrame(columns), header, source)
+    return grid.without_empty_columns(pl.DataFrame(columns), header)
 
 
 def read_workbook(data: bytes, sheet: str | None, source: str) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.errors import NudgeError, did_you_mean
+from nudgenet.errors import NudgeError, did_you_mean, warn
 from nudgenet.model.targets import MAX_CLASSES, ClassTarget, NumberTarget, ProbabilityTarget, Target
 from nudgenet.settings import Settings
 from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates, key_of
@@ -15,6 +15,8 @@ from nudgenet.table.sources import Table
 
 _DEFAULT_DELTA = 0.25  # In robust standard deviations of the target.
 _SKEWED = 1.0
+_TINY = 1e-4  # A probability's loss cannot tell apart values that are all far smaller.
+_FEW_CLASSES = 20
 
 
 def _infer_kind(cells: Cells, has_loss: bool) -> str:
@@ -26,7 +28,7 @@ def _infer_kind(cells: Cells, has_loss: bool) -> str:
     low, high = values.min(), values.max()
     if low < high and np.all((values == low) | (values == high)) and not np.any(values % 1):
         return "class"
-    return "probability" if 0 <= low < high <= 1 else "number"
+    return "probability" if 0 <= low < high and _TINY < high <= 1 else "number"
 
 
 def _of_one_type(labels: list[Any]) -> list[Any]:
@@ -53,6 +55,24 @@ def _class_target(name: str, spelling: Spelling, cells: Cells, weights: np.ndarr
     known = ~np.isnan(actual)
     totals = np.bincount(actual[known].astype(int), weights[known], len(classes))
     return ClassTarget(name, spelling, classes, tuple((totals / totals.sum()).tolist()))
+
+
+def _question_classes(target: ClassTarget, n_rows: int) -> None:
+    """Words are taken for classes, unless they look like names or like one class typed two ways."""
+    if len(target.classes) > max(_FEW_CLASSES, 0.8 * n_rows):
+        raise NudgeError(
+            f"The target {target.name!r} has {len(target.classes):,} different values in "
+            f"{n_rows:,} rows, such as {target.classes[0]!r}: too few of each to learn it as a "
+            "class. Choose another column, or, if it holds numbers, set its kind to 'number'."
+        )
+    firsts: dict[str, Any] = {}
+    for label in target.classes:
+        if (first := firsts.setdefault(str(label).casefold(), label)) != label:
+            warn(
+                f"The target {target.name!r} has both {first!r} and {label!r}, which count as two "
+                "classes. Spell them alike if they are one, or set its kind to 'class' if not."
+            )
+            return
 
 
 def _number_target(
@@ -95,6 +115,7 @@ def fit_target(
         cells, spelling = discover(table, name, "words")
     if is_dates(cells) and kind != "class":
         raise NudgeError(f"The target {name!r} holds dates. Predict a number of days instead.")
+    is_inferred = kind is None
     kind = kind or _infer_kind(cells, settings.for_target("loss", name) is not None)
     known = (weights > 0) & (~gaps_in(cells) if isinstance(cells, Words) else np.isfinite(cells))
     if known.sum() < 2:
@@ -104,6 +125,8 @@ def fit_target(
     target: Target
     if kind == "class":
         target = _class_target(name, spelling, cells[known], weights[known])
+        if is_inferred:
+            _question_classes(target, int(known.sum()))
     else:
         values = np.asarray(cells[known], np.float64)
         if kind == "number":

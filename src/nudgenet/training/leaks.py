@@ -40,8 +40,10 @@ def _giveaways(encoder: Encoder, inputs: Inputs, actual: np.ndarray, is_class: b
         steps = ordered[1:] - ordered[:-1]
         return float(np.count_nonzero(steps) if is_class else (steps * steps).sum())
 
-    least = roughness(np.sort(ranks))
-    allowed = least + _UNEXPLAINED * (roughness(ranks) - least)
+    least, shuffled = roughness(np.sort(ranks)), roughness(ranks)
+    if shuffled - least < _FEWEST_CHANGES:  # Its classes hardly repeat, so any order would do.
+        return []
+    allowed = least + _UNEXPLAINED * (shuffled - least)
     keys = _sort_keys(encoder, inputs, ranks)
     return list({name: None for name, key in keys if roughness(ranks[key.argsort()]) <= allowed})
 
