@@ -147,7 +147,7 @@ def test_a_time_of_day_is_the_same_however_it_is_saved(save):
         assert own.predict({"start": start}).equals(own.predict({"start": 18.5}))
 
 
-@pytest.mark.filterwarnings("ignore:Some rows are unlike")
+@pytest.mark.filterwarnings("ignore:.*Some rows are unlike")
 @pytest.mark.parametrize("form", ["csv", "trailing commas", "xlsx", "in parts"])
 def test_an_empty_row_among_others_is_predicted(run, save, workbook, monkeypatch, base_table, form):
     model = nudgenet.train(base_table, target="y", **QUICK)

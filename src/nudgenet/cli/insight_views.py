@@ -15,7 +15,7 @@ from nudgenet.insight.effects import Effect, effects, most_moved
 from nudgenet.insight.hidden_units import HiddenUnits
 from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.reasons import Answer
-from nudgenet.insight.rows import Rows, written
+from nudgenet.insight.rows import Rows, shortened, written
 from nudgenet.insight.trace import Trace
 from nudgenet.model.display import SCORE_NAMES, readable
 from nudgenet.model.model import Model
@@ -58,14 +58,17 @@ def show_answer(answer: Answer, row: int, name: str) -> None:
     for reason in reasons:
         size, tint = reason.contribution, _tint(reason.contribution)
         drawn = Text(outcome.change(size), tint), Text(_bar(size, largest), tint)
-        rows.append([reason.column, reason.value[:30], *drawn])
+        rows.append([reason.column, shortened(reason.value, 30), *drawn])
     rows.append([Text("prediction", "bold"), "", Text(prediction, "bold"), ""])
     console().print("", _listing(rows, right=[2]), "")
 
 
 def _sketch(effect: Effect) -> str:
     """A number's curve in one line, or the labels with the lowest and highest predictions."""
-    values, levels = [written(value)[:16] for value in effect.values], np.array(effect.predictions)
+    values, levels = (
+        [shortened(written(value), 20) for value in effect.values],
+        np.array(effect.predictions),
+    )
     if effect.kind not in ("number", "date"):
         return f"lowest {values[levels.argmin()]}, highest {values[levels.argmax()]}"
     blocks = "_.-=^" if console().options.ascii_only else "▁▂▃▄▅▆▇"
@@ -140,7 +143,7 @@ def show_comparison(comparison: LossComparison) -> None:
     some = f"the first {_N_WORST} of " * (len(worst) > _N_WORST)
     _say(f"The worst 1%: {some}{count_of(len(worst), 'row')}", "bold")
     rows = [
-        [f"{row.row} {row.name[:28]}", row.actual, *row.predictions.values()]
+        [f"{row.row} {shortened(row.name, 28)}", row.actual, *row.predictions.values()]
         for row in worst[:_N_WORST]
     ]
     screen.print(grid(["row", "actual", *(f"{SCORE_NAMES[loss]} says" for loss in LOSSES)], rows))

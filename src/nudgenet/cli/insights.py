@@ -141,7 +141,7 @@ def explain(
         )
     if output:
         check_writable(output, [model, table, background])
-    rows = read_rows(nudgenet.load(model), table, options)
+    rows = read_rows(nudgenet.load(model), table, options, row)
     how = {"background": background, "groups": _groups(group or []), "seed": seed, **options}
     if units:
         found = nudgenet.hidden_units(rows.model, rows, seed=seed)

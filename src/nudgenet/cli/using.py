@@ -78,6 +78,7 @@ def predict(
     Example: nudgenet predict houses.nudge new.csv --interval 0.9 -o priced.xlsx
     """
     from nudgenet.model.parts import is_large
+    from nudgenet.table.files import row_for_row
     from nudgenet.table.sources import open_table
 
     _check(output, model, table)
@@ -86,7 +87,7 @@ def predict(
         frames = loaded.predict_parts(table, interval=interval, client=scheduler, **options)
         _deliver_parts(frames, output, as_json)
     else:
-        opened = open_table(table, read_options(options))
+        opened = open_table(table, row_for_row(options))
         columns = loaded.predict_columns(opened, interval)
         _deliver(opened.with_columns(columns), opened, output, as_json)
 

@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 from nudgenet.cli.output import console, grid
 from nudgenet.errors import count_of
-from nudgenet.model.display import MAIN_SCORES, SCORE_NAMES, column_notes, headline, readable
+from nudgenet.model.display import (
+    MAIN_SCORES,
+    SCORE_NAMES,
+    column_notes,
+    headline,
+    readable,
+    rounded,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +28,7 @@ def show_scores(title: str, scores: dict[str, Any], *rivals: tuple[str, dict[str
     screen, columns = console(), {"model": scores} | {name: own for name, own in rivals if own}
     screen.print(f"\n{title}", style="bold")
     rows = [
-        [label, *(own[name] for own in columns.values())]
+        [label, *(rounded(name, own[name]) for own in columns.values())]
         for name, label in (MAIN_SCORES if rivals else SCORE_NAMES).items()
         if name in scores
     ]

@@ -36,6 +36,11 @@ def readable(value: Any) -> str:
     return f"{value:.4g}"
 
 
+def rounded(name: str, score: float) -> float:
+    """Guessing has an R2 of nearly 0, which would otherwise be shown as -9.132e-06."""
+    return round(score, 3) + 0.0 if name == "r2" else score
+
+
 def headline(model: "Model") -> str:
     networks, n_rows = count_of(len(model.members), "network"), model.summary.n_rows
     n_weights = count_of(sum(net.n_weights for net in model.members), "weight")

@@ -18,6 +18,7 @@ from nudgenet.model.summary import Summary
 from nudgenet.model.targets import NumberTarget, Target, output_slices
 from nudgenet.settings import INTERVAL, read_options, require
 from nudgenet.table.encoder import Encoder
+from nudgenet.table.files import row_for_row
 from nudgenet.table.sources import Table, open_table
 from nudgenet.workers import workers_for
 
@@ -86,7 +87,7 @@ class Model:
     def _each_part(
         self, work: Callable[["Model", Table], Any], path: Any, client: Any, options: dict[str, Any]
     ) -> Iterator[Any]:
-        with workers_for(client) as workers, parts_of(path, read_options(options)) as parts:
+        with workers_for(client) as workers, parts_of(path, row_for_row(options)) as parts:
             yield from each_part(partial(_on_part, work), self, parts, workers)
 
     def predict(
@@ -100,7 +101,7 @@ class Model:
         if is_large(table, client):
             work = partial(_results, interval=interval)
             return pl.concat(self._each_part(work, table, client, options))
-        return _results(self, open_table(table, read_options(options)), interval)
+        return _results(self, open_table(table, row_for_row(options)), interval)
 
     def predict_parts(
         self, path: Any, *, interval: float | None = None, client: Any = None, **options: Any
@@ -122,7 +123,7 @@ class Model:
         if is_large(table, client):
             parts = list(self._each_part(Model._against_actual, table, client, options))
         else:
-            parts = [self._against_actual(open_table(table, read_options(options)))]
+            parts = [self._against_actual(open_table(table, row_for_row(options)))]
         scores = {}
         for name in list(parts[0]):
             pairs = zip(*(part.pop(name) for part in parts), strict=True)

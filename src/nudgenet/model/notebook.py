@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from nudgenet.model.display import MAIN_SCORES, column_notes, headline, readable
+from nudgenet.model.display import MAIN_SCORES, column_notes, headline, readable, rounded
 
 if TYPE_CHECKING:
     from nudgenet.model.model import Model
@@ -21,7 +21,8 @@ _TEMPLATE = """
 {% for name, label in scores.items() if name in own.scores %}
 <tr>
   <td style="text-align: left">{{ label }}</td>
-  <td>{{ readable(own.scores[name]) }}</td><td>{{ readable(own.baseline[name]) }}</td>
+  <td>{{ readable(rounded(name, own.scores[name])) }}</td>
+  <td>{{ readable(rounded(name, own.baseline[name])) }}</td>
 </tr>
 {% endfor %}
 </table>
@@ -44,6 +45,7 @@ def notebook_view(model: "Model") -> str:
         model=model,
         headline=headline(model),
         scores=MAIN_SCORES,
+        rounded=rounded,
         columns=column_notes(model),
         readable=readable,
     )

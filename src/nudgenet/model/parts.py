@@ -54,16 +54,23 @@ def _place_of(part: Partition) -> str:
 
 
 @contextmanager
-def _listening(place: str) -> Iterator[list[str]]:
+def listening() -> Iterator[list[str]]:
     """Hold back warnings, and yield a list that has their messages once the block ends."""
     messages: list[str] = []
     with _LISTENING, warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always", NudgeWarning)
-        try:
+        yield messages
+    messages += [str(each.message) for each in heard]
+
+
+@contextmanager
+def _listening(place: str) -> Iterator[list[str]]:
+    try:
+        with listening() as messages:
             yield messages
-        except NudgeError as error:
-            raise NudgeError(_placed(error, place)) from None
-    messages += [_placed(each.message, place) for each in heard]
+    except NudgeError as error:
+        raise NudgeError(_placed(error, place)) from None
+    messages[:] = [_placed(message, place) for message in messages]
 
 
 @contextmanager

@@ -3,19 +3,18 @@
 import gzip
 import re
 import tempfile
-import threading
-import warnings
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from nudgenet.errors import NudgeError, NudgeWarning
+from nudgenet.errors import NudgeError
 from nudgenet.examples import tables
+from nudgenet.model.parts import listening
 from nudgenet.playground.messages import MAX_UNPACKED_BYTES
 from nudgenet.playground.points import PATTERNS, points
 from nudgenet.settings import read_options
@@ -25,17 +24,6 @@ from nudgenet.table.kinds import fit_encoder
 from nudgenet.table.sources import Table, open_table
 
 _FIRST_INPUTS, _FIRST_WIDTH = 20, 10  # How many inputs to start with: in all, and for one column.
-_LISTENING = threading.Lock()  # Python keeps one set of warning filters for all threads.
-
-
-@contextmanager
-def listening() -> Iterator[list[str]]:
-    """Yield a list that has the block's warnings once it ends, for the page to show."""
-    messages: list[str] = []
-    with _LISTENING, warnings.catch_warnings(record=True) as heard:
-        warnings.simplefilter("always", NudgeWarning)
-        yield messages
-    messages += [str(each.message) for each in heard if each.category is NudgeWarning]
 
 
 class Source:

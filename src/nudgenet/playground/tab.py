@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from nudgenet.errors import NudgeError
 from nudgenet.model.file import to_bytes
+from nudgenet.model.parts import listening
 from nudgenet.playground import messages, sources
 from nudgenet.playground.axes import is_coarse
 from nudgenet.playground.experiment import Diverged, Experiment
@@ -78,13 +79,15 @@ class Tab:
         if (source, columns) == self._table_key:
             table: PlainTable = self._experiment.table
         else:
-            with sources.listening() as heard:
+            with listening() as heard:
                 table = PlainTable(source.table, **columns)
             _require_drawable(table)
         network = {name: getattr(setup, name) for name in _NETWORK_SETTINGS}
         experiment = Experiment(table, **network)
 
-        warnings = [each for each in dict.fromkeys(source.warnings + heard) if each not in self._told]
+        warnings = [
+            each for each in dict.fromkeys(source.warnings + heard) if each not in self._told
+        ]
         self._told.update(warnings)
         self._source, self._table_key = source, (source, columns)
         self._experiment: Experiment = experiment
