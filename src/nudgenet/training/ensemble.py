@@ -16,7 +16,9 @@ from nudgenet.training.splits import Fold, Splits
 
 _LEAST_TRUST = 0.06  # Below this a recipe costs more at prediction than it adds.
 _RACER_VOTE = 0.7  # Against a finalist's 1, for having seen fewer rows.
+_FINALISTS_TO_SPARE_ONE = 4
 _LEVELLING_ROWS = 512
+_SPREAD_POWER = 1.2  # Hard rows are the most overfitted, so training errors understate them most.
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ def finished_nets(members: list[Member], material: Material) -> list[Net]:
     nets = [Net.from_layers(replace(m.best.shape, heads=heads), m.best.layers) for m in members]
     if spreads := _spread_outputs(material):
         for net in nets:
+            net.layers[-1].weights[:, spreads] *= _SPREAD_POWER
             net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
     return nets
 
@@ -56,6 +59,7 @@ def levelled(outputs: list[np.ndarray], shares: list[float], material: Material)
     """The average of held-out outputs, each levelled as its network is."""
     stacked, spreads = np.array(outputs, np.float64), _spread_outputs(material)
     if stacked.size:
+        stacked[..., spreads] **= _SPREAD_POWER
         stacked[..., spreads] /= np.exp(np.log(stacked[..., spreads]).mean(axis=1, keepdims=True))
     return np.average(stacked, axis=0, weights=shares)
 
@@ -86,21 +90,28 @@ def conclude(
 ) -> Ensemble:
     """Train the finalists of a race. Racers stand in for any that there is no time for."""
     entries, folds = _trusted(with_trust(entries), plan), racing_folds(plan, splits)
-    whole = splits.whole()
     seats = _seats([entry.trust for entry in entries], plan.n_finalists)
+    own_folds = [splits.whole()] * len(seats)
+    # One network errs more than an average does, so a lone winner's errors would make intervals
+    # too wide. Where there are enough finalists, one joins it on the held-out rows.
+    has_witness = (
+        plan.keeps_racers and plan.validation > 0 and len(seats) >= _FINALISTS_TO_SPARE_ONE
+    )
+    if has_witness:
+        own_folds[0] = folds[0]
     starters = [
         Member(
             entries[seat].recipe,
             material.encoder,
             material.targets,
-            whole.n_training_rows,
+            fold.n_training_rows,
             (seed, 1, index),
-            entries[seat].best_epoch,
+            plan.last_epoch(entries[seat].recipe, entries[seat].best_epoch),
         )
-        for index, seat in enumerate(seats)
+        for index, (seat, fold) in enumerate(zip(seats, own_folds, strict=True))
         if runner.has_time
     ]
-    finalists = runner.run(starters, [whole] * len(starters), 1 - _race_part(plan, folds), True)
+    finalists = runner.run(starters, own_folds[: len(starters)], 1 - _race_part(plan, folds), True)
     seated = [pair for pair in zip(finalists, seats, strict=False) if pair[0].is_finished]
     keeps_racers = plan.keeps_racers or len(seated) < len(seats)
 
@@ -114,6 +125,10 @@ def conclude(
 
     rows, first = np.unique(held_out_rows(folds), return_index=True)
     outputs, trust = [entry.outputs for entry in entries], [entry.trust for entry in entries]
+    if has_witness and finalists and finalists[0].is_finished:
+        trust[seats[0]] /= 2
+        outputs.append(finalists[0].held_out_outputs[finalists[0].best_epoch])
+        trust.append(trust[seats[0]])
     return Ensemble(
         finished_nets(list(shares), material),
         [share / sum(shares.values()) for share in shares.values()],

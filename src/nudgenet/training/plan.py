@@ -19,10 +19,12 @@ from nudgenet.training.recipe import (
 )
 
 TINY, SMALL, LARGE, HUGE = 700, 2_000, 200_000, 1_000_000  # Rows.
+_AMPLE = 10_000  # Rows of which an eighth is enough to judge a race.
 _WIDE = 100  # Columns.
 _MAX_HELD_OUT = 40_000
 _MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
 _SGD_RATE = 0.05
+_OVERRUN = 1.3
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,15 @@ class Plan:
     n_finalists: int
     keeps_racers: bool  # Whether the racers join the finalists in the model.
     n_members: int | None  # Exactly this many, if the user said so.
+    is_by_time: bool = False
+
+    def last_epoch(self, recipe: Recipe, best_epoch: int) -> int:
+        """When a finalist stops. An average of networks bears more training than one does.
+
+        Rows later than any seen can make the first epoch look best, yet they must still be learned.
+        """
+        least = recipe.epochs // 4 if self.is_by_time else 1
+        return int(np.clip(round(_OVERRUN * best_epoch), least, recipe.epochs))
 
 
 def _shortening(n_rows: int, n_columns: int) -> float:
@@ -70,15 +81,13 @@ def _fitted(
     n_outputs = sum(head.width for head in heads_of(material.targets))
     width = widening * (128 if n_outputs > 20 or n_rows > LARGE else 64)
     most_bins = max(_MAX_CURVE_ROWS // max(material.encoder.scaler.n_curves, 1), 4)
+    epochs = recipe.epochs * length * _shortening(n_rows, len(material.encoder.columns))
+    batch_size = np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
     recipe = replace(
         recipe,
         hidden=(width, width),
-        epochs=max(
-            round(recipe.epochs * length * _shortening(n_rows, len(material.encoder.columns))), 1
-        ),
-        batch_size=int(
-            np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
-        ),
+        epochs=max(round(epochs), 1),
+        batch_size=int(batch_size),
         bins=min(recipe.bins, most_bins),
     )
     if settings.optimizer == "sgd":
@@ -92,13 +101,13 @@ def _fitted(
 def make_plan(material: Material, n_rows: int, settings: Settings) -> Plan:
     """`n_rows` counts the whole table, of which `material` may be a sample."""
     effort, n_members = settings.effort, settings.members
-    entrants = _entrants(effort, n_rows, len(material.encoder.columns))
-    recipes = tuple(dict.fromkeys(_fitted(*each, material, n_rows, settings) for each in entrants))
     validation = settings.validation
     if validation is None:
-        validation = min(
-            0.125 if effort == "fast" and n_rows >= TINY else 0.2, _MAX_HELD_OUT / n_rows
-        )
+        share = 0.125 if n_rows >= (TINY if effort == "fast" else _AMPLE) else 0.2
+        validation = min(share, _MAX_HELD_OUT / n_rows)
+    # With no rows held out nothing would notice overfitting, so the schedule is the short one.
+    entrants = _entrants(effort if validation else "fast", n_rows, len(material.encoder.columns))
+    recipes = tuple(dict.fromkeys(_fitted(*each, material, n_rows, settings) for each in entrants))
 
     n_folds = 5 if n_rows < TINY else 2 if n_rows < SMALL and effort != "fast" else 1
     n_finalists = {"fast": 0, "balanced": 6, "best": 10}[effort]
@@ -106,7 +115,8 @@ def make_plan(material: Material, n_rows: int, settings: Settings) -> Plan:
         n_finalists = 0 if n_rows > HUGE else n_finalists // 3
 
     # Racers that miss the latest rows, or a large part of very few, would only dilute the answer.
-    keeps_racers = settings.time is None and n_folds == 1
+    is_by_time = settings.time is not None
+    keeps_racers = not is_by_time and n_folds == 1
     if not validation:  # Nothing can judge a race, so the first recipe is simply trained.
         return Plan(recipes[:1], 0.0, 1, (n_members or n_finalists + 2) - 1, True, n_members)
     if not keeps_racers:
@@ -114,4 +124,4 @@ def make_plan(material: Material, n_rows: int, settings: Settings) -> Plan:
     elif n_members:
         recipes = recipes[:n_members]
         n_finalists = n_members - len(recipes)
-    return Plan(recipes, validation, n_folds, n_finalists, keeps_racers, n_members)
+    return Plan(recipes, validation, n_folds, n_finalists, keeps_racers, n_members, is_by_time)

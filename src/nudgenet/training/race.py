@@ -13,7 +13,7 @@ from nudgenet.training.recipe import Recipe
 from nudgenet.training.running import Runner
 from nudgenet.training.splits import Fold
 
-_DOUBT = 2.0  # A recipe this many standard errors behind keeps 61% of the winner's trust.
+_DOUBT = 1.5  # A recipe this many standard errors behind keeps 61% of the winner's trust.
 
 
 @dataclass(frozen=True)
