@@ -8,9 +8,20 @@ from nudgenet.errors import NudgeWarning as NudgeWarning
 
 if TYPE_CHECKING:
     from nudgenet import losses as losses
+    from nudgenet.estimators import NudgeClassifier as NudgeClassifier
+    from nudgenet.estimators import NudgeRegressor as NudgeRegressor
+    from nudgenet.insight.compare_losses import compare_losses as compare_losses
+    from nudgenet.insight.effects import effects as effects
+    from nudgenet.insight.explain import explain as explain
+    from nudgenet.insight.hidden_units import hidden_units as hidden_units
+    from nudgenet.insight.importance import importance as importance
+    from nudgenet.insight.report import report as report
+    from nudgenet.insight.report import row_report as row_report
+    from nudgenet.insight.trace import trace as trace
     from nudgenet.model.file import load as load
     from nudgenet.model.model import Model as Model
     from nudgenet.network import Network as Network
+    from nudgenet.onnx_export import export as export
     from nudgenet.table.reading import read as read
     from nudgenet.training.train import train as train
     from nudgenet.training.tuning import tune as tune

@@ -1,5 +1,7 @@
 """The `nudgenet` command. Commands import the library when they run, so that help is instant."""
 
+from typing import Annotated
+
 import typer
 
 from nudgenet.cli import demo, exporting, insights, learning, lessons, playground, using
@@ -14,7 +16,26 @@ app = typer.Typer(
 )
 for module in (demo, learning, using, insights, lessons, playground, exporting):
     for command in module.COMMANDS:
-        app.command()(command)
+        # Left to itself, the list of commands would cut each summary short.
+        app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"nudgenet {version('nudgenet')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """From a recipe to a network that is ready for its first step."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,9 +36,8 @@ def _smoothed(head: Head, target: Target) -> Head:
 
 
 def _shape(
-    recipe: Recipe, encoder: Encoder, targets: list[Target], rng: np.random.Generator
+    recipe: Recipe, encoder: Encoder, heads: tuple[Head, ...], rng: np.random.Generator
 ) -> Shape:
-    heads = tuple(_smoothed(head, targets[head.target]) for head in heads_of(targets))
     scales = [scale for scale in encoder.scales if scale.has_curve and recipe.bins]
     return Shape(
         encoder.scaler.n_numbers,
@@ -126,12 +126,21 @@ def _spans(recipe: Recipe, shape: Shape, encoder: Encoder) -> list[Span]:
 
 
 def new_learner(
-    recipe: Recipe, encoder: Encoder, targets: list[Target], rng: np.random.Generator
+    recipe: Recipe,
+    encoder: Encoder,
+    targets: list[Target],
+    rng: np.random.Generator,
+    start: Net | None = None,
 ) -> Learner:
-    shape = _shape(recipe, encoder, targets, rng)
+    """It begins at random, or with the shape and weights of `start`."""
+    heads = tuple(_smoothed(head, targets[head.target]) for head in heads_of(targets))
+    if start:
+        net = Net.from_layers(replace(start.shape, heads=heads), start.layers)
+    else:
+        net = _start(recipe, _shape(recipe, encoder, heads, rng), targets, rng)
     return Learner(
-        _start(recipe, shape, targets, rng),
-        _spans(recipe, shape, encoder),
+        net,
+        _spans(recipe, net.shape, encoder),
         recipe.batch_size,
         recipe.optimizer,
         _BETAS,

@@ -183,7 +183,6 @@ def _recipe_for(net: Net, usual: Recipe, settings: Settings) -> Recipe:
     return replace(
         usual,
         hidden=net.shape.widths[:-1],
-        bins=int(max((curve.stretch for curve in net.shape.curves), default=0)),
         code_rate=usual.code_rate * _EAGERNESS,
         learning_rate=settings.learning_rate or _GENTLENESS * usual.learning_rate,
     )

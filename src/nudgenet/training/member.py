@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nudgenet.engine.learner import Learner
 from nudgenet.engine.losses import row_losses
 from nudgenet.engine.net import Net
 from nudgenet.errors import NudgeError
@@ -24,16 +23,6 @@ _COUNTS = (
     *("_blocks_left", "_epoch_rows"),
 )
 _DIVERGED = 1e4  # Times the size of the scaled targets.
-
-
-def _resumed(learner: Learner, start: Net) -> Learner:
-    """A new learner takes the weights of a net that is laid out as its own is."""
-    shape = replace(start.shape, heads=learner.net.shape.heads)
-    if shape.blocks != learner.net.shape.blocks:
-        raise NudgeError("The model in start_from cannot be trained further. Train a new one.")
-    learner.net = Net.from_layers(shape, start.layers)
-    learner.work = shape.workspace(learner.batch_size, np.float32)
-    return learner
 
 
 class Member:
@@ -56,9 +45,7 @@ class Member:
     ) -> None:
         self.recipe = recipe = replace(recipe, batch_size=min(recipe.batch_size, n_rows))
         self._rng = np.random.default_rng(seed)
-        self.learner = new_learner(recipe, encoder, targets, self._rng)
-        if start:
-            self.learner = _resumed(self.learner, start)
+        self.learner = new_learner(recipe, encoder, targets, self._rng, start)
         self.best: Net = self.learner.net.copy()
         self.best_epoch = 0
         self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch.
