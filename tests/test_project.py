@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from dataclasses import fields
 from importlib import metadata
 from pathlib import Path
 
@@ -10,12 +11,15 @@ import typer
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+import nudgenet
 from nudgenet.cli import app
 from nudgenet.examples.lessons import LESSONS
+from nudgenet.settings import ReadOptions, Settings
 
 ROOT = Path(__file__).parents[1]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-PAGES = {path.name: path.read_text("utf-8") for path in sorted(ROOT.glob("docs/*.md"))}
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = {path.name: path.read_text("utf-8") for path in MANUAL}
 COMMANDS = typer.main.get_command(app).commands
 
 WITHOUT_MODULES = """
@@ -99,6 +103,18 @@ def test_a_command_explains_itself_and_its_options(name, run):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_is_in_the_manual(name):
     assert any(f"nudgenet {name}" in page for page in PAGES.values())
+
+
+def test_the_reference_lists_every_option_and_public_name():
+    options = [option.name for kind in (Settings, ReadOptions) for option in fields(kind)]
+    listed = set(re.findall(r"`(\w+)", PAGES["reference.md"]))
+    assert {*options, *nudgenet.__all__} - listed == set()
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for path in MANUAL:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", path.read_text("utf-8")):
+            assert (path.parent / link).exists(), f"{path.name} links to {link}"
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if "```python" in page])
