@@ -31,6 +31,22 @@ class Workers:
         """In order, and one at a time: reading a table already keeps the cores busy."""
         return (function(value, item) for item in items)
 
+    def map_together(
+        self, function: Callable[..., Result], value: Any, items: Iterable
+    ) -> Iterator[Result]:
+        """In order, on all the workers, and never more than a few items ahead."""
+        shared, pending = self.share(value), deque[Future[Result]]()
+        try:
+            for item in items:
+                pending.append(self.submit(function, shared, item))
+                if len(pending) > self.count:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
 
 def _call(shared: Any, pickled: bytes) -> Any:
     function, own = pickle.loads(pickled)
@@ -63,17 +79,7 @@ class _Cluster(Workers):
         return self._pickled(self.executor.submit, _call, shared, pickle.dumps((function, own)))
 
     def map(self, function: Callable[..., Result], value: Any, items: Iterable) -> Iterator[Result]:
-        shared, pending = self.share(value), deque[Future[Result]]()
-        try:
-            for item in items:
-                pending.append(self.submit(function, shared, item))
-                if len(pending) > self.count:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            for future in pending:
-                future.cancel()
+        return self.map_together(function, value, items)
 
 
 def _connect(address: str) -> Any:

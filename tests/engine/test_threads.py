@@ -2,6 +2,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import polars as pl
 import pytest
 
 import nudgenet
@@ -40,3 +41,10 @@ def test_ctrl_c_stops_training_and_its_threads(base_table):
         nudgenet.train(base_table, "y", epochs=100_000, validation=0, progress=press_ctrl_c)
     assert reports[-1].done < 0.05
     assert set(threading.enumerate()) <= threads
+
+
+def test_a_table_long_enough_to_share_among_threads_predicts_as_its_pieces_do(base_table):
+    model = nudgenet.train(base_table, target="y", effort="fast")
+    long = base_table.sample(200_000, with_replacement=True, seed=0)
+    pieces = [model.predict(piece) for piece in long.iter_slices(30_000)]
+    assert model.predict(long).equals(pl.concat(pieces))

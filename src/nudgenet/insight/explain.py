@@ -1,10 +1,8 @@
 """`explain`: how much each column adds to each prediction."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 
 from nudgenet.engine.layout import Inputs
@@ -16,6 +14,7 @@ from nudgenet.insight.shapley import exact_plans, sampled_plans, shapley_values
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
 from nudgenet.settings import Settings, require
+from nudgenet.workers import workers_for
 
 TYPICAL_ROWS = SAMPLES = 128
 MAX_BACKGROUND = 1000
@@ -67,8 +66,8 @@ class Explainer:
         sizes = len(self.mixer.parts), self._background.n_rows, n_cells
         rng = np.random.default_rng(self._settings.seed)
         plans = exact_plans(*sizes) if self.exact else sampled_plans(*sizes, self._samples, rng)
-        with ThreadPoolExecutor(self._settings.threads or joblib.cpu_count()) as executor:
-            predict = self.outcomes.predict
+        with workers_for(threads=self._settings.threads) as workers:
+            predict, executor = self.outcomes.predict, workers.executor
             return shapley_values(predict, self.mixer, rows, self._background, plans, executor)
 
 

@@ -22,6 +22,8 @@ from nudgenet.table.files import row_for_row
 from nudgenet.table.sources import Table, open_table
 from nudgenet.workers import workers_for
 
+_ROWS_WORTH_THREADS = 50_000
+
 
 def _results(model: "Model", table: Table, interval: float | None) -> Any:
     return table.result(model.predict_columns(table, interval))
@@ -67,11 +69,20 @@ class Model:
         together = predict_together(self.members, self.shares, inputs)
         return [together[:, own] for own in self._slices]
 
+    def _predict_block(self, together_out: np.ndarray, block: tuple[slice, Inputs]) -> None:
+        rows, inputs = block
+        together_out[rows] = predict_together(self.members, self.shares, inputs)
+
     def outputs_for(self, table: Table) -> list[np.ndarray]:
         """The same for a table, in working memory that does not grow with it."""
         together = np.empty((table.n_rows, self._slices[-1].stop), self.members[0].parameters.dtype)
-        for rows, inputs in self.encoder.encode_table(table):
-            together[rows] = predict_together(self.members, self.shares, inputs)
+        blocks = self.encoder.encode_table(table)
+        if table.n_rows < _ROWS_WORTH_THREADS:
+            for block in blocks:
+                self._predict_block(together, block)
+        else:
+            with workers_for() as workers:
+                list(workers.map_together(self._predict_block, together, blocks))
         return [together[:, own] for own in self._slices]
 
     def predict_columns(self, table: Table, interval: float | None = None) -> dict[str, np.ndarray]:

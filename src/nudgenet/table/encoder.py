@@ -1,7 +1,6 @@
 """A table's input columns, together, as the arrays that the engine takes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,6 +18,7 @@ from nudgenet.table.reading import read_as
 from nudgenet.table.scales import RARE_GAPS
 from nudgenet.table.sources import ColumnsTable, Table
 from nudgenet.table.surprises import warn_of_surprises
+from nudgenet.workers import workers_for
 
 _BLOCK_CELLS = 1 << 18
 _MOST_NAMED = 30
@@ -160,11 +160,9 @@ class Encoder(Struct, frozen=True, dict=True):
         if threads == 1 or len(blocks) == 1:
             list(map(write, blocks))
         else:
-            import joblib
-
             # A pool that outlived the call would have no threads in a forked child.
-            with ThreadPoolExecutor(threads or joblib.cpu_count()) as executor:
-                list(executor.map(write, blocks))
+            with workers_for(threads=threads) as workers:
+                list(workers.executor.map(write, blocks))
         return inputs
 
     def encode_blocks(self, cells: Sequence[Cells], n_rows: int) -> Iterator[tuple[slice, Inputs]]:
