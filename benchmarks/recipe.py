@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.contenders import ours
 from benchmarks.scorecard import geometric_mean, print_table
 from benchmarks.tables import scorecard_splits
-from nudgenet.training import blueprint, goals, member, plan
+from nudgenet.training import blueprint, goals, plan
 
 FIRST_SEED = 20
 _fitted = plan._fitted
@@ -30,7 +30,6 @@ REMOVALS = {
     "Whitening (AdamW in its place)": _every_recipe(optimizer="adamw"),
     "Each column's gain": _every_recipe(gain_rate=0.0),
     "Smoothed class targets": patch.object(blueprint, "_SMOOTHING", 0.0),
-    "Averaged weights": patch.object(member, "_AVERAGING", 0.0),
     "The Poisson loss for skewed amounts": patch.object(goals, "_SKEWED", float("inf")),
 }
 

@@ -17,7 +17,6 @@ from nudgenet.training.recipe import Recipe
 from nudgenet.training.splits import Fold
 
 _WARM_UP = 0.05  # Of the steps.
-_AVERAGING = 0.1  # The weights that are judged and kept average about this share of the epochs.
 _COUNTS = (
     *("best_epoch", "training_losses", "validation_losses", "rows_done", "rows_planned"),
     *("_blocks_left", "_epoch_rows"),
@@ -57,7 +56,6 @@ class Member:
         self.rows_allowed: int | None = None  # Fewer than planned, when time is short.
         self._n_rows = n_rows
         self._remembers_every_epoch = remembers_every_epoch
-        self._average = self.best.copy()
         self._blocks_left: list[int] = []  # Of this epoch. The last is the one in hand.
         self._rows_left = np.empty(0, np.int64)  # Of that block.
         self._epoch_losses = np.zeros(len(targets))
@@ -123,18 +121,16 @@ class Member:
             )
 
     def _end_epoch(self, fold: Fold) -> None:
-        average, (examples, rows) = self._average, fold.held_out
+        net, (examples, rows) = self.learner.net, fold.held_out
         self.training_losses.append(float(self._epoch_losses.sum()) / self._epoch_rows)
         self._epoch_losses[:] = self._epoch_rows = 0
         self._refuse_divergence(self.training_losses[-1], examples.targets)
         epoch = len(self.training_losses)
-        fresh = 1 / max(min(epoch, _AVERAGING * (self._schedule / self._n_rows)), 1)
-        average.parameters += fresh * (self.learner.net.parameters - average.parameters)
 
         if len(rows):
-            outputs = average.predict(examples.inputs, rows)
+            outputs = net.predict(examples.inputs, rows)
             answers = examples.targets[rows], examples.weights[rows]
-            loss = float(row_losses(average.shape.heads, outputs, *answers).sum()) / len(rows)
+            loss = float(row_losses(net.shape.heads, outputs, *answers).sum()) / len(rows)
             is_best = loss <= min(self.validation_losses, default=loss)
             self.validation_losses.append(loss)
             if self._remembers_every_epoch:
@@ -145,7 +141,7 @@ class Member:
                 if epoch - self.best_epoch > max(self.recipe.patience * self.recipe.epochs, 3):
                     self.rows_planned = self.rows_done
                 return
-        self.best.parameters[:] = average.parameters
+        self.best.parameters[:] = net.parameters
         self.best_epoch = epoch
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -154,7 +150,6 @@ class Member:
         return {
             "weights": self.learner.net.parameters,
             "best": self.best.parameters,
-            "average": self._average.parameters,
             "epoch_losses": self._epoch_losses,
             **{name: optimizer.spans[name] for name in ("gain", "gain_mean", "gain_square")},
             **{
