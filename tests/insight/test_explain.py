@@ -157,3 +157,11 @@ def test_the_effect_of_a_rare_flag_has_both_values(base_table):
 def test_importance_needs_no_more_than_one_row(additive_model, additive_table):
     sizes = nudgenet.importance(additive_model, additive_table.head(1))["y"]
     assert sizes["a"] > 1 > 10 * sizes["c"]
+
+
+def test_importance_finds_the_two_columns_that_matter_among_hundreds():
+    x = np.random.default_rng(0).normal(size=(2000, 300))
+    table = pl.DataFrame(x).with_columns(y=3 * x[:, 250] - 2 * x[:, 7])
+    sizes = nudgenet.importance(nudgenet.train(table, "y", effort="fast"), table)["y"]
+    assert list(sizes)[:2] == ["column_250", "column_7"]
+    assert len(sizes) == 300

@@ -8,14 +8,16 @@ import numpy as np
 
 from nudgenet.insight.mixing import Mixer, column_index
 from nudgenet.insight.outcomes import Outcome, Outcomes
-from nudgenet.insight.rows import background_of, typical_cells, value_at
+from nudgenet.insight.rows import background_of, value_at
 from nudgenet.model.model import Model
 from nudgenet.settings import Settings
 from nudgenet.table.cells import Cells, Words
 from nudgenet.table.columns import CategoryColumn, Column, DateColumn, TextColumn
+from nudgenet.workers import workers_for
 
 _N_DRAWS, _MAX_WORDS = 4096, 12
 _ROWS_IN_ALL = 4096  # Shared among the curves, so that a wide table's take seconds.
+_MANY = 500  # Past this many curves, each has a third of the points.
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def most_moved(
     return max(pairs, key=lambda pair: float(np.ptp(pair[1].predictions)))
 
 
-def _grid(column: Column) -> Cells:
+def _grid(column: Column, stride: int) -> Cells:
     if isinstance(column, CategoryColumn | TextColumn):
         labels = column.values if isinstance(column, CategoryColumn) else column.terms
         gap = [None] if column.gap_share or not labels else []
@@ -43,7 +45,7 @@ def _grid(column: Column) -> Cells:
     if isinstance(column, DateColumn):
         return np.unique(np.asarray(column.sample(_N_DRAWS, np.random.default_rng(0))))
     # The extremes would squash the curve, unless they are all that varies, as in a rare flag.
-    usual = np.unique(column.quantiles[1:-1])
+    usual = np.unique(column.quantiles[1:-1:stride])
     return usual if len(usual) > 2 else np.unique(column.quantiles)
 
 
@@ -62,19 +64,25 @@ def effects(
     encoder, outcomes, mixer = model.encoder, Outcomes(model), Mixer(model.encoder)
     rng = np.random.default_rng(Settings(seed=seed).seed)
     names = list(mixer.parts if columns is None else columns)
-    n_rows = int(np.clip(_ROWS_IN_ALL // (len(names) or 1), 8, 128))
+    n_rows = int(np.clip(_ROWS_IN_ALL // (len(names) or 1), 4, 128))
     background = background_of(model, table, n_rows, rng, options)
-    filler = typical_cells(model, 1, rng)
+    # Encoding costs as much for one column as for all, so every column's grid is encoded at once.
+    grids = [_grid(column, 3 if len(names) > _MANY else 1) for column in encoder.columns]
+    points = np.arange(max(map(len, grids)))
+    encoded = encoder.encode_cells([grid[points % len(grid)] for grid in grids], len(points))
+
+    def averages(index: int) -> np.ndarray:
+        n_points, kept = len(grids[index]), np.arange(len(grids))[None] == index
+        mixed = mixer.mix(encoded.take(slice(n_points)), background, kept)
+        return outcomes.predict(mixed).reshape(n_points, background.n_rows, -1).mean(axis=1)
+
+    indices = range(len(grids)) if columns is None else [column_index(encoder, n) for n in names]
     curves: dict[str, dict[str, Effect]] = {outcome.name: {} for outcome in outcomes}
-    for name in names:
-        index = column_index(encoder, name)
-        grid = _grid(encoder.columns[index])
-        cells = [own[np.zeros(len(grid), int)] for own in filler]
-        cells[index] = grid
-        kept = np.arange(len(cells))[None] == index
-        mixed = mixer.mix(encoder.encode_cells(cells, len(grid)), background, kept)
-        averages = outcomes.predict(mixed).reshape(len(grid), background.n_rows, -1).mean(axis=1)
-        values = [value_at(grid, point) for point in range(len(grid))]
-        for outcome, own in zip(outcomes, averages.T, strict=True):
-            curves[outcome.name][name] = Effect(encoder.columns[index].kind, values, own.tolist())
+    with workers_for() as workers:
+        results = workers.executor.map(averages, indices)
+        for name, index, result in zip(names, indices, results, strict=True):
+            values = [value_at(grids[index], point) for point in range(len(result))]
+            kind = encoder.columns[index].kind
+            for outcome, own in zip(outcomes, result.T, strict=True):
+                curves[outcome.name][name] = Effect(kind, values, own.tolist())
     return curves

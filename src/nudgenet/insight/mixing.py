@@ -9,6 +9,9 @@ from nudgenet.engine.layout import Inputs
 from nudgenet.errors import NudgeError, did_you_mean
 from nudgenet.table.encoder import Encoder
 from nudgenet.table.matching import UNKNOWN, Matcher
+from nudgenet.workers import workers_for
+
+_MOST_STUDIED, _GLANCE_ROWS = 200, 8
 
 Groups: TypeAlias = Mapping[str, Sequence[str]]
 
@@ -67,12 +70,27 @@ class Mixer:
         """
         rows = rows.take(rng.permutation(rows.n_rows))
         donors, before = rows.take(np.arange(rows.n_rows) - 1), measure(rows)
-        shifts = []
-        for part in range(len(self.parts)):
+
+        def shift(n_rows: int | None, part: int) -> np.ndarray:
             pairs = zip(rows, donors, self._owners, strict=True)
-            swapped = Inputs(*(np.where(owner == part, other, own) for own, other, owner in pairs))
-            shifts.append(np.abs(measure(swapped) - before).mean(axis=0))
-        return np.array(shifts)
+            swapped = Inputs(
+                *(
+                    np.where(owner == part, other[:n_rows], own[:n_rows])
+                    for own, other, owner in pairs
+                )
+            )
+            return np.abs(measure(swapped) - before[:n_rows]).mean(axis=0)
+
+        # On a wide table a glance at every part finds those that deserve all the rows.
+        parts, is_wide = range(len(self.parts)), len(self.parts) > _MOST_STUDIED
+        with workers_for() as workers:
+            glance = _GLANCE_ROWS if is_wide else None
+            shifts = np.array(list(workers.map_together(shift, glance, parts)))
+            if is_wide:
+                standing = (shifts / (shifts.max(axis=0) + 1e-100)).max(axis=1)
+                studied = np.argsort(-standing)[:_MOST_STUDIED]
+                shifts[studied] = list(workers.map_together(shift, None, studied))
+        return shifts
 
     @property
     def n_rows_to_shift(self) -> int:
