@@ -64,6 +64,28 @@ def levelled(outputs: list[np.ndarray], shares: list[float], material: Material)
     return np.average(stacked, axis=0, weights=shares)
 
 
+def _concentration(shares: list[float]) -> float:
+    """How much of one network's own noise is left in an average with these shares."""
+    return sum(share**2 for share in shares) / sum(shares) ** 2
+
+
+def _credit_averaging(
+    outputs: np.ndarray, apart: np.ndarray, share: float, material: Material, folds: list[Fold]
+) -> None:
+    """Narrow the intervals by the `share` of a network's noise that the whole model averages away.
+
+    `apart`, how two networks of one recipe differ on the held-out rows, measures that noise.
+    Raising the held-out spreads lowers the ratios of error to spread that size the intervals.
+    """
+    examples, rows = material.examples, held_out_rows(folds)
+    numbers = [head.target for head in heads_of(material.targets) if head.loss == "spread"]
+    for target, spread in zip(numbers, _spread_outputs(material), strict=True):
+        weights = examples.weights[rows, target] / outputs[:, spread] ** 2
+        noise = weights @ apart[:, spread - 1] ** 2 / 2
+        error = weights @ (outputs[:, spread - 1] - examples.targets[rows, target]) ** 2
+        outputs[:, spread] /= np.clip(1 - share * noise / (error + 1e-100), 0.7, 1) ** 0.5
+
+
 def _trusted(entries: list[Entry], plan: Plan) -> list[Entry]:
     if plan.n_members and plan.keeps_racers:  # All must stay, so all must count for something.
         return [replace(entry, trust=max(entry.trust, _LEAST_TRUST / 4)) for entry in entries]
@@ -125,14 +147,18 @@ def conclude(
 
     rows, first = np.unique(held_out_rows(folds), return_index=True)
     outputs, trust = [entry.outputs for entry in entries], [entry.trust for entry in entries]
-    if has_witness and finalists and finalists[0].is_finished:
+    if has_witness := has_witness and bool(finalists) and finalists[0].is_finished:
         trust[seats[0]] /= 2
         outputs.append(finalists[0].held_out_outputs[finalists[0].best_epoch])
         trust.append(trust[seats[0]])
+    together = levelled(outputs, trust, material)
+    if has_witness:
+        averaged_away = _concentration(trust) - _concentration(list(shares.values()))
+        _credit_averaging(together, outputs[seats[0]] - outputs[-1], averaged_away, material, folds)
     return Ensemble(
         finished_nets(list(shares), material),
         [share / sum(shares.values()) for share in shares.values()],
         [racer.history for entry in entries for racer in entry.racers],
         rows,
-        levelled(outputs, trust, material)[first],
+        together[first],
     )
