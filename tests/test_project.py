@@ -73,7 +73,7 @@ except nudgenet.NudgeError as error:
     print(error)
 """
     shown = python("-c", core_only + script).out
-    assert "train(table" in shown
+    assert re.search(r"train\(\s*table", shown)  # Python 3.13 wraps long signatures.
     assert 'pip install ".[dask]"' in shown
 
 
