@@ -69,21 +69,33 @@ def _concentration(shares: list[float]) -> float:
     return sum(share**2 for share in shares) / sum(shares) ** 2
 
 
-def _credit_averaging(
-    outputs: np.ndarray, apart: np.ndarray, share: float, material: Material, folds: list[Fold]
-) -> None:
-    """Narrow the intervals by the `share` of a network's noise that the whole model averages away.
+def _outputs_with_witness(
+    entries: list[Entry],
+    witness: Member,
+    seat: int,
+    shares: list[float],
+    material: Material,
+    rows: np.ndarray,
+) -> np.ndarray:
+    """The held-out outputs, where a finalist takes half the trust of the entry at `seat`.
 
-    `apart`, how two networks of one recipe differ on the held-out rows, measures that noise.
-    Raising the held-out spreads lowers the ratios of error to spread that size the intervals.
+    How those two differ measures one network's noise. The spreads are raised by as much of it as
+    a model with these `shares` averages away, which narrows the intervals that they size.
     """
-    examples, rows = material.examples, held_out_rows(folds)
+    outputs = [*(entry.outputs for entry in entries), witness.held_out_outputs[witness.best_epoch]]
+    trust = [entry.trust for entry in entries]
+    trust[seat] /= 2
+    trust.append(trust[seat])
+    together, apart = levelled(outputs, trust, material), outputs[seat] - outputs[-1]
+
+    gone, examples = _concentration(trust) - _concentration(shares), material.examples
     numbers = [head.target for head in heads_of(material.targets) if head.loss == "spread"]
     for target, spread in zip(numbers, _spread_outputs(material), strict=True):
-        weights = examples.weights[rows, target] / outputs[:, spread] ** 2
+        weights = examples.weights[rows, target] / together[:, spread] ** 2
         noise = weights @ apart[:, spread - 1] ** 2 / 2
-        error = weights @ (outputs[:, spread - 1] - examples.targets[rows, target]) ** 2
-        outputs[:, spread] /= np.clip(1 - share * noise / (error + 1e-100), 0.7, 1) ** 0.5
+        error = weights @ (together[:, spread - 1] - examples.targets[rows, target]) ** 2
+        together[:, spread] /= np.clip(1 - gone * noise / (error + 1e-100), 0.7, 1) ** 0.5
+    return together
 
 
 def _trusted(entries: list[Entry], plan: Plan) -> list[Entry]:
@@ -145,16 +157,12 @@ def conclude(
     for spare in sorted(shares, key=shares.__getitem__)[: -(plan.n_members or len(shares))]:
         del shares[spare]
 
-    rows, first = np.unique(held_out_rows(folds), return_index=True)
-    outputs, trust = [entry.outputs for entry in entries], [entry.trust for entry in entries]
-    if has_witness := has_witness and bool(finalists) and finalists[0].is_finished:
-        trust[seats[0]] /= 2
-        outputs.append(finalists[0].held_out_outputs[finalists[0].best_epoch])
-        trust.append(trust[seats[0]])
-    together = levelled(outputs, trust, material)
-    if has_witness:
-        averaged_away = _concentration(trust) - _concentration(list(shares.values()))
-        _credit_averaging(together, outputs[seats[0]] - outputs[-1], averaged_away, material, folds)
+    held_out, sizes = held_out_rows(folds), list(shares.values())
+    if has_witness and finalists and finalists[0].is_finished:
+        together = _outputs_with_witness(entries, finalists[0], seats[0], sizes, material, held_out)
+    else:
+        together = levelled([e.outputs for e in entries], [e.trust for e in entries], material)
+    rows, first = np.unique(held_out, return_index=True)
     return Ensemble(
         finished_nets(list(shares), material),
         [share / sum(shares.values()) for share in shares.values()],
