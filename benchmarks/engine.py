@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from nudgenet.engine.layout import Examples, Inputs, Shape
-from nudgenet.engine.learner import Learner, plain_spans
+from nudgenet.engine.learner import Learner, plain_groups
 from nudgenet.engine.losses import Head
 from nudgenet.engine.net import Net
 from nudgenet.engine.vectors import at, lanes, loader, multiply_add, store
@@ -39,7 +39,7 @@ def ours(hidden: tuple[int, ...], batch: int) -> Epoch:
     shape = Shape(
         N_INPUTS, (*hidden, 1), ("relu",) * len(hidden) + ("identity",), (Head("mse", 0),)
     )
-    learner = Learner(Net.from_layers(shape, start(hidden)), plain_spans(shape), batch)
+    learner = Learner(Net.from_layers(shape, start(hidden)), plain_groups(shape), batch)
     examples = Examples(Inputs.plain(X), Y, np.ones_like(Y))
     return lambda: learner.train(examples, rng.permutation(N_ROWS), RATE)
 

@@ -11,9 +11,9 @@ import polars as pl
 import nudgenet
 from benchmarks.scorecard import print_table
 from benchmarks.tables import scorecard_splits
+from nudgenet.data.dataset import prepare
+from nudgenet.io.tables import open_table
 from nudgenet.settings import Settings
-from nudgenet.table.sources import open_table
-from nudgenet.training.material import prepare
 
 TABLES = ["phoneme", "satimage", "melbourne_housing", "king_county", "adult"]
 

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 import nudgenet
+from nudgenet.data.dataset import prepare
+from nudgenet.io.tables import open_table
 from nudgenet.settings import Settings
-from nudgenet.table.sources import open_table
-from nudgenet.training.material import prepare
 
 SIZES = ((10_000, 5), (10_000, 20), (300_000, 20), (2_000, 2_000))
 

@@ -15,8 +15,8 @@ import polars as pl
 import psutil
 
 import nudgenet
-from nudgenet.table.kinds import fit_encoder
-from nudgenet.table.sources import open_table
+from nudgenet.features.inference import fit_encoder
+from nudgenet.io.tables import open_table
 
 SIZES = (100_000, 300_000, 1_000_000)
 

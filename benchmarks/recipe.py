@@ -12,7 +12,9 @@ import pandas as pd
 from benchmarks.contenders import ours
 from benchmarks.scorecard import geometric_mean, print_table
 from benchmarks.tables import scorecard_splits
-from nudgenet.training import blueprint, goals, plan
+from nudgenet.targets import inference as goals
+from nudgenet.training import initialisation as blueprint
+from nudgenet.training import plan
 
 FIRST_SEED = 20
 _fitted = plan._fitted

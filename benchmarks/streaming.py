@@ -18,9 +18,9 @@ import polars as pl
 import psutil
 
 import nudgenet
-from nudgenet.model.parts import is_large
-from nudgenet.table.sources import open_table
-from nudgenet.table.writing import write_frames
+from nudgenet.io.parts import is_large
+from nudgenet.io.tables import open_table
+from nudgenet.io.writing import write_frames
 
 _PIECE = 250_000  # Rows.
 _NOISE = 0.5

@@ -10,8 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
+import nudgenet
 from nudgenet.cli import main
+from nudgenet.data import blocks, streaming
+from nudgenet.io import partitions, parts
+from nudgenet.runtime import budget as pace
 
 
 class Outcome(NamedTuple):
@@ -98,3 +103,81 @@ def page(browser):
         blank.on("console", lambda line: errors.append(line.text) if line.type == "error" else None)
         yield blank
     assert not errors
+
+
+@pytest.fixture
+def save(tmp_path):
+    """`save(text)` writes a file exactly as given, and returns its path."""
+
+    def save_file(content, name="table.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return path
+
+    return save_file
+
+
+@pytest.fixture
+def read_text(save):
+    """`read_text(text)` is the file's typed columns, as lists."""
+    return lambda text, **options: nudgenet.read(save(text), **options).to_dict(as_series=False)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """`workbook(Sheet1=rows)` writes an xlsx file, and returns its path."""
+
+    def save_workbook(**sheets):
+        path = tmp_path / "book.xlsx"
+        with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for index, row in enumerate(rows):
+                    sheet.write_row(index, 0, row)
+        return path
+
+    return save_workbook
+
+
+@pytest.fixture
+def small_memory(monkeypatch):
+    """A file of a few hundred kilobytes is then large, in many parts and many blocks."""
+    monkeypatch.setattr(parts, "LARGE_BYTES", 20_000)
+    monkeypatch.setattr(partitions, "PARTITION_BYTES", 40_000)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 30_000)
+    monkeypatch.setattr(streaming, "SAMPLE_CELLS", 6000)
+
+
+@pytest.fixture
+def short_slices(monkeypatch):
+    monkeypatch.setattr(pace, "_SLICE", 2e7)
+
+
+@pytest.fixture(scope="session")
+def shops():
+    """`shops(n_rows, seed)` is a table whose `y` has noise of 0.1."""
+
+    def make(n_rows=6000, seed=0):
+        rng = np.random.default_rng(seed)
+        a, b, noise = rng.normal(size=(3, n_rows)).round(4)
+        shop = rng.integers(4, size=n_rows)
+        names = np.array(["north", "south", "east", "west"])[shop]
+        y = (3 * a + b * b + shop + 0.1 * noise).round(4)
+        return pl.DataFrame({"a": a, "b": b, "shop": names, "y": y})
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def stop_at():
+    """`stop_at(0.5)` is a watcher that ends training half way, or raises the error given."""
+
+    def watcher(share, error=StopIteration):
+        def watch(progress):
+            if progress.done >= share:
+                raise error
+
+        return watch
+
+    return watcher

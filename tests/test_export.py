@@ -12,9 +12,7 @@ import polars as pl
 import pytest
 
 import nudgenet
-from nudgenet.engine.activations import ACTIVATIONS
-from nudgenet.engine.layout import Curve
-from nudgenet.engine.net import Net
+from nudgenet.engine import ACTIVATIONS, Curve, Net
 
 pytestmark = pytest.mark.filterwarnings("ignore::nudgenet.NudgeWarning")
 

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from nudgenet.insight.report import report as report
     from nudgenet.insight.report import row_report as row_report
     from nudgenet.insight.trace import trace as trace
+    from nudgenet.io.columns import read as read
     from nudgenet.model.file import load as load
     from nudgenet.model.model import Model as Model
     from nudgenet.network import Network as Network
     from nudgenet.onnx_export import export as export
-    from nudgenet.table.reading import read as read
     from nudgenet.training.train import train as train
     from nudgenet.training.tuning import tune as tune
 
@@ -43,7 +43,7 @@ _HOMES = {
     "trace": "insight.trace",
     "tune": "training.tuning",
     "load": "model.file",
-    "read": "table.reading",
+    "read": "io.columns",
     "train": "training.train",
 }
 _EXTRAS = {"estimators": "sklearn", "onnx_export": "onnx"}

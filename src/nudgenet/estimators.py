@@ -9,11 +9,12 @@ from typing import Any, ClassVar, Self
 import joblib
 import numpy as np
 
-from nudgenet.errors import NudgeError, count_of, require_extra
+from nudgenet.errors import NudgeError, require_extra
+from nudgenet.io.columns import read_as
+from nudgenet.io.tables import ColumnsTable, open_table
 from nudgenet.model.model import Model
+from nudgenet.phrasing import count_of
 from nudgenet.settings import ReadOptions, Settings, split_options
-from nudgenet.table.reading import read_as
-from nudgenet.table.sources import ColumnsTable, open_table
 from nudgenet.training.train import train
 
 require_extra("sklearn", "sklearn")
@@ -62,7 +63,7 @@ def _add_column(columns: dict[str, Any], name: str, values: np.ndarray) -> str:
 def _places(target: Any, labels: np.ndarray) -> np.ndarray:
     """Each label's index among the model's classes, or their number if it has none."""
     table = ColumnsTable({target.name: labels})
-    places = target.actual(read_as(table, target.name, target.form, target.spelling))
+    places = target.actual(read_as(table, target.name, target.form, target.format))
     for label, place in zip(labels.tolist(), places, strict=True):
         is_shared = place < len(target.classes) and np.sum(places == place) > 1
         if is_shared or np.isnan(place):

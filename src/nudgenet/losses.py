@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nudgenet.engine.losses import Head, row_losses
+from nudgenet.engine import Head, row_losses
 from nudgenet.errors import NudgeError
 from nudgenet.settings import POSITIVE, require
 

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nudgenet.engine.layout import Examples, Inputs, Shape
-from nudgenet.engine.losses import Head
-from nudgenet.engine.net import Net
-from nudgenet.engine.watching import LayerStep, watch_step
-from nudgenet.errors import NudgeError, count_of
+from nudgenet.engine import Examples, Head, Inputs, LayerStep, Net, Shape, watch_step
+from nudgenet.errors import NudgeError
+from nudgenet.phrasing import count_of
 from nudgenet.settings import ACTIVATION, LOSS, MAX_WIDTH, POSITIVE, Settings, require
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from nudgenet.errors import NudgeError, did_you_mean
+from nudgenet.errors import NudgeError
+from nudgenet.phrasing import did_you_mean
 
 MAX_WIDTH, MAX_DEPTH, MAX_MEMBERS = 4096, 32, 256
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nudgenet.engine.layout import Curve, Examples, Inputs, Shape
-from nudgenet.engine.learner import Learner, plain_spans
+from nudgenet.engine.learner import Learner, plain_groups
 from nudgenet.engine.losses import Head
 from nudgenet.engine.net import Net, layers_of
 
@@ -34,7 +34,7 @@ def test_steps_match_numpy(optimizer, decay, dtype, tolerance, random_net, rando
     net, examples = random_net(DENSE, dtype), random_examples(DENSE, 65, dtype)
     arrays = arrays_of(net.copy(np.float64))
     order, rates = rng.permutation(65), np.linspace(0.05, 0.01, 5)  # The last batch has one row.
-    learner = Learner(net, plain_spans(DENSE, decay), 16, optimizer, betas=(0.9, 0.99))
+    learner = Learner(net, plain_groups(DENSE, decay), 16, optimizer, betas=(0.9, 0.99))
     learner.train(examples, order, rates)
 
     means, squares = [0] * 4, [0] * 4
@@ -56,7 +56,7 @@ def test_steps_match_numpy(optimizer, decay, dtype, tolerance, random_net, rando
 def test_a_category_steps_once_however_often_it_is_used_and_rests_otherwise(optimizer):
     shape = Shape(0, (1,), ("identity",), MSE, n_codes=3, n_slots=1)
     net = Net.from_layers(shape, [([[1], [1], [1]], [0])], np.float64)
-    learner = Learner(net, plain_spans(shape, decay=0.5, biases=False), 3, optimizer)
+    learner = Learner(net, plain_groups(shape, decay=0.5, biases=False), 3, optimizer)
     inputs = Inputs(np.empty((3, 0)), np.empty((3, 0)), np.array([[0], [0], [1]], np.int32))
     learner.train(Examples(inputs, np.zeros((3, 1)), np.ones((3, 1))), np.arange(3), 0.1)
     directions = np.array([2 / 3, 1 / 3] if optimizer == "sgd" else [1, 1])
@@ -67,7 +67,7 @@ def test_a_category_steps_once_however_often_it_is_used_and_rests_otherwise(opti
 def test_a_pickled_learner_carries_on_as_if_never_stopped(random_net, random_examples):
     net, examples = random_net(LOOKING_UP), random_examples(LOOKING_UP, 64)
     whole, paused = (
-        Learner(net.copy(), plain_spans(LOOKING_UP, 0.1), 8, dropout=0.2, lookup_dropout=0.2)
+        Learner(net.copy(), plain_groups(LOOKING_UP, 0.1), 8, dropout=0.2, lookup_dropout=0.2)
         for _ in range(2)
     )
     whole.train(examples, np.arange(64), 0.01)

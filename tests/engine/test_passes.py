@@ -6,7 +6,7 @@ import pytest
 import nudgenet
 from nudgenet.engine.activations import ACTIVATIONS
 from nudgenet.engine.layout import Curve, Examples, Inputs, Shape
-from nudgenet.engine.learner import Learner, plain_spans
+from nudgenet.engine.learner import Learner, plain_groups
 from nudgenet.engine.losses import LOSSES, SPREAD_WEIGHT, Head, head_records, row_losses
 from nudgenet.engine.net import Net, layers_of
 from nudgenet.examples.tables import FILM_TARGETS, films
@@ -168,7 +168,7 @@ def test_a_spread_learns_the_size_of_the_errors_and_adds_no_loss(rng):
     targets = rng.uniform(-2, 2, 4000) * np.where(is_noisy, 3, 0.5)
     examples = Examples(Inputs.plain(is_noisy[:, None] * 1.0), targets[:, None], np.ones((4000, 1)))
     net = Net(Shape(1, (2,), ("identity",), (Head("mse", 0), Head("spread", 0))), np.float64)
-    learner = Learner(net, plain_spans(net.shape), 200)
+    learner = Learner(net, plain_groups(net.shape), 200)
     for rate in np.linspace(0.05, 0, 30):
         losses = learner.train(examples, np.arange(4000), rate)
     predictions = net.predict(examples.inputs)

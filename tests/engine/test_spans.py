@@ -9,7 +9,7 @@ from nudgenet.engine.layout import Curve, Examples, Inputs, Shape
 from nudgenet.engine.learner import Learner
 from nudgenet.engine.losses import Head
 from nudgenet.engine.net import Net, layers_of
-from nudgenet.engine.optimizers import COLUMN, WHITENED, Span
+from nudgenet.engine.optimizers import COLUMN, WHITENED, ParameterGroup
 
 MSE = (Head("mse", 0),)
 ROWS = np.arange(20)
@@ -25,7 +25,7 @@ def test_a_column_steps_smoothly_and_learns_a_gain(random_net, random_examples):
     shape = Shape(1, (17, 1), ("tanh", "identity"), MSE, (Curve(5),))
     net, examples = random_net(shape, np.float64), random_examples(shape, 20, np.float64)
     n_rows, carry, rate = shape.curves[0].n_rows, 0.7, 0.05
-    span = Span(COLUMN, 0, n_rows, shape.blocks[0][2], 17, 2.0, 0.3, carry, gain_rate=1.5)
+    span = ParameterGroup(COLUMN, 0, n_rows, shape.blocks[0][2], 17, 2.0, 0.3, carry, gain_rate=1.5)
     learner = Learner(net, [span], 20, betas=(0.9, 0.99))
     carrying = np.tril(carry ** np.subtract.outer(np.arange(n_rows), np.arange(n_rows)))
 
@@ -62,7 +62,7 @@ def test_a_whitened_layer_matches_numpy_across_pauses(
 ):
     shape = Shape(3, (n_inputs, n_units, 1), ("tanh", "tanh", "identity"), MSE)
     examples = random_examples(shape, 20, np.float64)
-    span = Span(WHITENED, *shape.blocks[1][:3], n_units, rate=2.0, decay=0.3)
+    span = ParameterGroup(WHITENED, *shape.blocks[1][:3], n_units, rate=2.0, decay=0.3)
     learner = Learner(random_net(shape, np.float64), [span], 20)
 
     left, right, mean = np.eye(n_inputs), np.eye(n_units), 0

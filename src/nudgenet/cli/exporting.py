@@ -24,7 +24,7 @@ def export(
 
     Example: nudgenet export houses.nudge -o houses.onnx
     """
-    from nudgenet.table.writing import check_writable
+    from nudgenet.io.writing import check_writable
 
     loaded, output = nudgenet.load(model), output or model.with_suffix(".onnx")
     check_writable(output, [model])

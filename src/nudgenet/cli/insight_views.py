@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from nudgenet.cli.output import console, grid
-from nudgenet.errors import count_of
 from nudgenet.insight import story
 from nudgenet.insight.compare_losses import LOSSES, LossComparison
 from nudgenet.insight.effects import Effect, effects, most_moved
@@ -17,8 +16,9 @@ from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.reasons import Answer
 from nudgenet.insight.rows import Rows, shortened, written
 from nudgenet.insight.trace import Trace
-from nudgenet.model.display import SCORE_NAMES, readable
+from nudgenet.model.display import SCORE_NAMES
 from nudgenet.model.model import Model
+from nudgenet.phrasing import count_of, readable
 
 _BAR_WIDTH, _CURVE_WIDTH, _N_COLUMNS, _N_WORST = 12, 12, 15, 10
 

@@ -9,7 +9,8 @@ import typer
 import nudgenet
 from nudgenet.cli.options import AsJson, ModelPath, TablePath, with_options
 from nudgenet.cli.output import notice, print_frame, print_json, progress_bar
-from nudgenet.errors import NudgeError, count_of
+from nudgenet.errors import NudgeError
+from nudgenet.phrasing import count_of
 from nudgenet.settings import ReadOptions, Settings
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def _explain_model(rows: "Rows", how: dict[str, Any], as_json: bool) -> None:
 
 
 def _write_contributions(rows: "Rows", how: dict[str, Any], output: Path) -> None:
-    from nudgenet.table.writing import write_table
+    from nudgenet.io.writing import write_table
 
     notice(f"Explaining {count_of(rows.table.n_rows, 'row')}. Each takes thousands of predictions.")
     columns = {}
@@ -128,7 +129,7 @@ def explain(
     from nudgenet.cli.insight_views import show_units
     from nudgenet.insight.report import row_report
     from nudgenet.insight.rows import read_rows
-    from nudgenet.table.writing import check_writable
+    from nudgenet.io.writing import check_writable
 
     if units and (row is not None or output or group):
         raise NudgeError("--units looks across the whole table: leave out --row, -o and --group.")
@@ -211,7 +212,7 @@ def report(
 
     Example: nudgenet report houses.nudge sold.csv -o report.html
     """
-    from nudgenet.table.writing import check_writable
+    from nudgenet.io.writing import check_writable
 
     output = output or Path(f"{model.stem}.html")
     check_writable(output, [model])

@@ -25,7 +25,7 @@ def _learning(
     learn: Callable[..., Any], table: str, output: Path | None, options: dict[str, Any]
 ) -> Iterator[Any]:
     """Save the model that `learn` makes, and yield its result to be shown."""
-    from nudgenet.table.writing import check_writable
+    from nudgenet.io.writing import check_writable
 
     stem = Path(Path(table).name.removesuffix(".gz")).stem
     output = output or Path(f"{'model' if table == '-' else stem}.nudge")
@@ -91,9 +91,9 @@ def inspect(
 
     Example: nudgenet inspect houses.csv
     """
+    from nudgenet.features.inference import survey
+    from nudgenet.io.tables import open_table
     from nudgenet.model.file import is_model_file
-    from nudgenet.table.kinds import survey
-    from nudgenet.table.sources import open_table
 
     if is_model_file(path):
         model = nudgenet.load(path)

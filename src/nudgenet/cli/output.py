@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from nudgenet.errors import NudgeError, NudgeWarning
-from nudgenet.model.display import readable
+from nudgenet.phrasing import readable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -95,7 +95,7 @@ def print_frame(frame: "pl.DataFrame", as_json: bool = False, n_results: int = 0
     if as_json:
         print_json(frame.to_dicts())
     elif not sys.stdout.isatty():
-        from nudgenet.table.writing import flattened
+        from nudgenet.io.writing import flattened
 
         flattened(frame).write_csv(sys.stdout.buffer)
     else:
@@ -111,7 +111,7 @@ def print_frame(frame: "pl.DataFrame", as_json: bool = False, n_results: int = 0
 
 def print_frames(frames: Iterator["pl.DataFrame"], as_json: bool = False) -> None:
     """As CSV or JSON, holding one frame at a time."""
-    from nudgenet.table.writing import flattened
+    from nudgenet.io.writing import flattened
 
     opening = "["
     for index, frame in enumerate(frames):

@@ -11,11 +11,12 @@ import nudgenet
 from nudgenet.cli import views
 from nudgenet.cli.options import AsJson, ModelPath, TablePath, with_options
 from nudgenet.cli.output import notice, print_frame, print_frames, print_json
-from nudgenet.errors import NudgeError, count_of
+from nudgenet.errors import NudgeError
+from nudgenet.phrasing import count_of
 from nudgenet.settings import ReadOptions, read_options
 
 if TYPE_CHECKING:
-    from nudgenet.table.sources import Table
+    from nudgenet.io.tables import Table
 
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write a .csv, .xlsx or .parquet file.")
@@ -26,14 +27,14 @@ Scheduler = Annotated[
 
 
 def _check(output: Path | None, *sources: str | Path | None) -> None:
-    from nudgenet.table.writing import check_writable
+    from nudgenet.io.writing import check_writable
 
     if output:
         check_writable(output, sources)
 
 
 def _deliver(frame: Any, source: "Table", output: Path | None, as_json: bool) -> None:
-    from nudgenet.table.writing import write_table
+    from nudgenet.io.writing import write_table
 
     if output:
         write_table(frame, output, is_from_text=source.separator is not None)
@@ -43,7 +44,7 @@ def _deliver(frame: Any, source: "Table", output: Path | None, as_json: bool) ->
 
 
 def _deliver_parts(frames: Iterator[Any], output: Path | None, as_json: bool) -> None:
-    from nudgenet.table.writing import write_frames
+    from nudgenet.io.writing import write_frames
 
     heights = []
 
@@ -77,9 +78,9 @@ def predict(
 
     Example: nudgenet predict houses.nudge new.csv --interval 0.9 -o priced.xlsx
     """
-    from nudgenet.model.parts import is_large
-    from nudgenet.table.files import row_for_row
-    from nudgenet.table.sources import open_table
+    from nudgenet.io.files import row_for_row
+    from nudgenet.io.parts import is_large
+    from nudgenet.io.tables import open_table
 
     _check(output, model, table)
     loaded = nudgenet.load(model)
@@ -117,7 +118,7 @@ def rank(
 
     Example: nudgenet rank films.nudge catalogue.csv --exclude seen.csv --key title
     """
-    from nudgenet.table.sources import open_table
+    from nudgenet.io.tables import open_table
 
     _check(output, model, table, exclude)
     loaded, opened = nudgenet.load(model), open_table(table, read_options(options))

@@ -3,15 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from nudgenet.cli.output import console, grid
-from nudgenet.errors import count_of
-from nudgenet.model.display import (
-    MAIN_SCORES,
-    SCORE_NAMES,
-    column_notes,
-    headline,
-    readable,
-    rounded,
-)
+from nudgenet.model.display import MAIN_SCORES, SCORE_NAMES, column_notes, headline, rounded
+from nudgenet.phrasing import count_of, readable
 
 if TYPE_CHECKING:
     import polars as pl

@@ -9,25 +9,29 @@ from nudgenet.engine.dropout import mask_pool
 from nudgenet.engine.host import aligned, aligned_zeros, padded
 from nudgenet.engine.layout import Examples, Shape
 from nudgenet.engine.net import Net
-from nudgenet.engine.optimizers import DENSE, SPAN, SPARSE, WHITENED, Optimizer, Span
+from nudgenet.engine.optimizers import DENSE, SPAN, SPARSE, WHITENED, Optimizer, ParameterGroup
 from nudgenet.engine.steps import train_steps
 
 
-def plain_spans(shape: Shape, decay: float = 0.0, biases: bool = True) -> list[Span]:
+def plain_groups(shape: Shape, decay: float = 0.0, biases: bool = True) -> list[ParameterGroup]:
     """The textbook rule: one rate for everything, and decay on weights alone."""
     spans = []
     for index, (start, n_rows, stride, bias) in enumerate(shape.blocks):
         width, n_codes = shape.widths[index], shape.n_codes if index == 0 else 0
         if n_codes:
-            spans.append(Span(SPARSE, start, n_codes, stride, width, decay=decay))
+            spans.append(ParameterGroup(SPARSE, start, n_codes, stride, width, decay=decay))
         dense_start = start + n_codes * stride
-        spans.append(Span(DENSE, dense_start, n_rows - n_codes, stride, width, decay=decay))
+        spans.append(
+            ParameterGroup(DENSE, dense_start, n_rows - n_codes, stride, width, decay=decay)
+        )
         if biases:
-            spans.append(Span(DENSE, bias, 1, stride, width))
+            spans.append(ParameterGroup(DENSE, bias, 1, stride, width))
     return spans
 
 
-def _with_factors(spans: Sequence[Span], dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+def _with_factors(
+    spans: Sequence[ParameterGroup], dtype: np.dtype
+) -> tuple[np.ndarray, np.ndarray]:
     """The spans as records, and their whitening factors, which start as identity matrices."""
     records = np.array([tuple(span) for span in spans], SPAN)
     whitened = [record for record in records if record["method"] == WHITENED]
@@ -49,7 +53,7 @@ class Learner:
     def __init__(
         self,
         net: Net,
-        spans: Sequence[Span],
+        spans: Sequence[ParameterGroup],
         batch_size: int,
         optimizer: str = "adamw",
         betas: tuple[float, float] = (0.9, 0.95),

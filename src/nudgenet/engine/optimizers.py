@@ -46,7 +46,7 @@ _SMALLEST_GAIN = 0.02
 _REFINE_EVERY, _REFINE_FIRST = 4, 32  # Steps.
 
 
-class Span(NamedTuple):
+class ParameterGroup(NamedTuple):
     """Rows of the parameters that share a rule. `rate` and `decay` multiply the step's rate."""
 
     method: int

@@ -14,7 +14,7 @@ _BLOCK = 256
 
 _SCALE = np.dtype(
     [
-        *((name, "f8") for name in ("center", "spread")),
+        *((name, "f8") for name in ("center", "divisor")),
         *((name, "i8") for name in ("flag", "curve", "first_knot", "n_knots")),
     ]
 )
@@ -23,13 +23,13 @@ _SCALE = np.dtype(
 class Scale(NamedTuple):
     """How one series of numbers is encoded.
 
-    Its number is z / sqrt(1 + (z / 3)²), where z = (value - center) / spread. With three or more
+    Its number is z / sqrt(1 + (z / 3)²), where z = (value - center) / divisor. With three or more
     `knots`, it also has a curve: the knots lie evenly from position 0 to 1, and values in
     proportion between them. A gap reads as `center`, and sets a flag if `flags_gaps`.
     """
 
     center: float
-    spread: float
+    divisor: float
     knots: tuple[float, ...] = ()
     flags_gaps: bool = False
 
@@ -55,10 +55,10 @@ def _encode(
         numbers, positions = at(numbers_out, start * n_numbers), at(positions_out, start * n_curves)
         for index in range(len(scales)):
             scale, raw = scales[index], at(series, index * n_rows + start)
-            center, spread, flag, curve = scale.center, scale.spread, scale.flag, scale.curve
+            center, divisor, flag, curve = scale.center, scale.divisor, scale.flag, scale.curve
             for row in range(count):  # On adjacent values alone, so that it is vectorised.
                 value = raw[row] if abs(raw[row]) < math.inf else center
-                z = (value - center) / spread
+                z = (value - center) / divisor
                 z = 1e9 if z > 1e9 else z
                 z = -1e9 if z < -1e9 else z
                 values[row], scaled[row] = value, z / math.sqrt(1 + z * z * (1 / SOFT_LIMIT**2))
@@ -101,7 +101,7 @@ class Scaler:
             self.n_numbers += scale.flags_gaps
             self.n_curves += scale.has_curve
             places = self.flags[-1], self.curves[-1], len(knots), len(scale.knots)
-            records.append((scale.center, scale.spread, *places))
+            records.append((scale.center, scale.divisor, *places))
             knots += scale.knots
         self._records, self._knots = np.array(records, _SCALE), np.array(knots, np.float64)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nudgenet.engine.layout import Examples
-from nudgenet.engine.learner import Learner, plain_spans
+from nudgenet.engine.learner import Learner, plain_groups
 from nudgenet.engine.net import Net, layers_of
 
 
@@ -44,7 +44,7 @@ def watch_step(net: Net, example: Examples, rate: float, biases: bool = True) ->
     shape, first_row = net.shape, np.zeros(1, np.int64)
     watcher = Learner(net, [], batch_size=1, keep_all=True)  # With no spans, nothing is updated.
     losses = watcher.train(example, first_row, 0.0)
-    stepper = Learner(net.copy(), plain_spans(shape, biases=biases), 1, "sgd")
+    stepper = Learner(net.copy(), plain_groups(shape, biases=biases), 1, "sgd")
     stepper.train(example, first_row, rate)
 
     work = watcher.work

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from nudgenet.data.dataset import Dataset, prepare
+from nudgenet.data.splits import Splitter
 from nudgenet.errors import NudgeError
 from nudgenet.insight.rows import Names
+from nudgenet.io.tables import open_table
 from nudgenet.model.display import SCORE_NAMES
-from nudgenet.model.metrics import score
-from nudgenet.model.targets import NumberTarget
+from nudgenet.runtime.runner import Runner, Watcher
 from nudgenet.settings import Settings, split_options
-from nudgenet.table.sources import open_table
+from nudgenet.targets.kinds import NumberTarget
+from nudgenet.targets.metrics import score
 from nudgenet.training.ensemble import follow
-from nudgenet.training.material import Material, prepare
 from nudgenet.training.plan import LARGE, Plan, make_plan
-from nudgenet.training.running import Runner, Watcher
-from nudgenet.training.splits import Splitter
 from nudgenet.workers import Workers, workers_for
 
 LOSSES = ("mse", "mae", "huber")
@@ -48,8 +48,8 @@ class LossComparison:
     verdict: str
 
 
-def _number_target(material: Material) -> NumberTarget:
-    if not isinstance(target := material.targets[0], NumberTarget):
+def _number_target(dataset: Dataset) -> NumberTarget:
+    if not isinstance(target := dataset.targets[0], NumberTarget):
         raise NudgeError(
             f"{target.name!r} is a {target.kind}, and these losses are for numbers. If it holds "
             "numbers, set its kind to 'number'."
@@ -58,19 +58,19 @@ def _number_target(material: Material) -> NumberTarget:
 
 
 def _held_out_predictions(
-    material: Material, settings: Settings, workers: Workers, watcher: Watcher | None
+    dataset: Dataset, settings: Settings, workers: Workers, watcher: Watcher | None
 ) -> np.ndarray:
     """A prediction for each row, or NaN for one that no network held out.
 
     One recipe is cross-validated, so that the loss is all that differs and no wild row is missed.
     """
-    plan = make_plan(material, material.n_rows, settings)
-    splitter = Splitter(material, plan.validation, settings.seed)
-    n_folds = _N_FOLDS if material.n_rows <= LARGE else 1
+    plan = make_plan(dataset, dataset.n_rows, settings)
+    splitter = Splitter(dataset, plan.validation, settings.seed)
+    n_folds = _N_FOLDS if dataset.n_rows <= LARGE else 1
     plan = Plan(plan.recipes[:1], plan.validation, n_folds, 0, True, None)
-    ensemble = follow(plan, material, splitter, settings.seed, Runner(workers, watcher))
-    predictions = np.full(material.n_rows, np.nan)
-    predictions[ensemble.held_out_rows] = material.targets[0].predicted(ensemble.held_out_outputs)
+    ensemble = follow(plan, dataset, splitter, settings.seed, Runner(workers, watcher))
+    predictions = np.full(dataset.n_rows, np.nan)
+    predictions[ensemble.held_out_rows] = dataset.targets[0].predicted(ensemble.held_out_outputs)
     return predictions
 
 
@@ -125,21 +125,21 @@ def compare_losses(
     with workers_for(settings.client, settings.threads) as workers:
         for index, loss in enumerate(LOSSES):
             own = replace(settings, loss=loss)
-            material = prepare(opened, own)
-            learned = _number_target(material)
+            dataset = prepare(opened, own)
+            learned = _number_target(dataset)
             predictions[loss] = _held_out_predictions(
-                material, own, workers, _part_of(progress, index)
+                dataset, own, workers, _part_of(progress, index)
             )
 
     rows = np.flatnonzero(~np.isnan(sum(predictions.values())))
-    actual, weights = material.actual[rows, 0], material.examples.weights[rows, 0]
+    actual, weights = dataset.actual[rows, 0], dataset.examples.weights[rows, 0]
     errors = {loss: own[rows] - actual for loss, own in predictions.items()}
     scores = {loss: score(learned, own[rows], actual, weights) for loss, own in predictions.items()}
 
     squares = weights * errors["mse"] ** 2
     worst = np.argsort(-squares)[: int(np.ceil(_WORST * len(rows)))]
     worst_share = float(squares[worst].sum() / (squares.sum() or 1))
-    names = Names(opened, material.encoder, material.left_out)
+    names = Names(opened, dataset.encoder, dataset.left_out)
     robust = min(("huber", "mae"), key=lambda loss: scores[loss]["mae"] * scores[loss]["rmse"])
     gains = {
         name: _clear_gain(errors[robust], errors["mse"], weights, power)
@@ -153,9 +153,9 @@ def compare_losses(
         worst_share,
         [
             WorstRow(
-                int(material.rows[row]) + 1,
-                names[material.rows[row]],
-                float(material.actual[row, 0]),
+                int(dataset.rows[row]) + 1,
+                names[dataset.rows[row]],
+                float(dataset.actual[row, 0]),
                 {loss: float(own[row]) for loss, own in predictions.items()},
             )
             for row in rows[worst]

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from nudgenet.features.columns import CategoryColumn, Column, DateColumn, TextColumn
 from nudgenet.insight.mixing import Mixer, column_index
 from nudgenet.insight.outcomes import Outcome, Outcomes
 from nudgenet.insight.rows import background_of, value_at
 from nudgenet.model.model import Model
+from nudgenet.parsing.cells import Categorical, Cells
 from nudgenet.settings import Settings
-from nudgenet.table.cells import Cells, Words
-from nudgenet.table.columns import CategoryColumn, Column, DateColumn, TextColumn
 from nudgenet.workers import workers_for
 
 _N_DRAWS, _MAX_WORDS = 4096, 12
@@ -41,7 +41,7 @@ def _grid(column: Column, stride: int) -> Cells:
     if isinstance(column, CategoryColumn | TextColumn):
         labels = column.values if isinstance(column, CategoryColumn) else column.terms
         gap = [None] if column.gap_share or not labels else []
-        return Words.of([*labels[:_MAX_WORDS], *gap])
+        return Categorical.of([*labels[:_MAX_WORDS], *gap])
     if isinstance(column, DateColumn):
         return np.unique(np.asarray(column.sample(_N_DRAWS, np.random.default_rng(0))))
     # The extremes would squash the curve, unless they are all that varies, as in a rare flag.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
+from nudgenet.engine import Inputs
 from nudgenet.errors import NudgeError
 from nudgenet.insight.mixing import Groups, Mixer
 from nudgenet.insight.outcomes import Outcomes

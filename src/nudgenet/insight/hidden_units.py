@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
-from nudgenet.engine.net import Net
+from nudgenet.engine import Inputs, Net
 from nudgenet.errors import NudgeError
 from nudgenet.insight.mixing import Mixer
 from nudgenet.insight.outcomes import Outcome, Outcomes
@@ -24,9 +23,9 @@ from nudgenet.insight.rows import (
 from nudgenet.insight.slicing import above, member_index, up_to
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
-from nudgenet.model.targets import output_slices
+from nudgenet.parsing.cells import Categorical, gaps_in, is_dates
 from nudgenet.settings import Settings, require
-from nudgenet.table.cells import Words, gaps_in, is_dates
+from nudgenet.targets.kinds import output_slices
 
 _N_ROWS, _N_ROWS_TO_WEIGH = 4000, 500
 _N_DRIVERS, _N_EXAMPLES = 3, 3
@@ -104,7 +103,7 @@ def _commoner_label(rows: Rows, index: int, excited: np.ndarray) -> str:
 
 def _usual(rows: Rows, index: int, excited: np.ndarray) -> str:
     """A column's usual value in the excited rows, and how that compares with all rows."""
-    if isinstance(cells := rows.cells[index], Words):
+    if isinstance(cells := rows.cells[index], Categorical):
         return _commoner_label(rows, index, excited)
     known, everywhere = (np.sort(own[~gaps_in(own)]) for own in (cells[excited], cells))
     if len(known) <= len(excited) / 2:

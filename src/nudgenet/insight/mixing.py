@@ -5,10 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
-from nudgenet.errors import NudgeError, did_you_mean
-from nudgenet.table.encoder import Encoder
-from nudgenet.table.matching import UNKNOWN, Matcher
+from nudgenet.engine import Inputs
+from nudgenet.errors import NudgeError
+from nudgenet.features.encoder import Encoder
+from nudgenet.parsing.matching import UNKNOWN, Matcher
+from nudgenet.phrasing import did_you_mean
 from nudgenet.workers import workers_for
 
 _MOST_STUDIED, _GLANCE_ROWS = 200, 8

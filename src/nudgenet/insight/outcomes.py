@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
-from nudgenet.model.display import readable
+from nudgenet.engine import Inputs
 from nudgenet.model.model import Model
-from nudgenet.model.targets import ClassTarget, NumberTarget, Target
-from nudgenet.table.cells import Label
+from nudgenet.parsing.cells import Label
+from nudgenet.phrasing import readable
+from nudgenet.targets.kinds import ClassTarget, NumberTarget, Target
 
 
 class Outcome(NamedTuple):

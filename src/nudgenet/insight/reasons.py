@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from nudgenet.errors import NudgeError, count_of
+from nudgenet.errors import NudgeError
 from nudgenet.insight.explain import Explainer
 from nudgenet.insight.outcomes import Outcome
 from nudgenet.insight.rows import Rows, written
-from nudgenet.model.targets import NumberTarget, Target
+from nudgenet.phrasing import count_of
 from nudgenet.settings import INTERVAL, require
+from nudgenet.targets.kinds import NumberTarget, Target
 
 DEFAULT_INTERVAL = 0.9
 

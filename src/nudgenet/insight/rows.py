@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
-from nudgenet.errors import NudgeError, count_of
-from nudgenet.model.display import readable
+from nudgenet.engine import Inputs
+from nudgenet.errors import NudgeError
+from nudgenet.features.drift import warn_of_drift
+from nudgenet.features.encoder import Encoder
+from nudgenet.io.files import row_for_row
+from nudgenet.io.tables import Table, open_table
 from nudgenet.model.model import Model
-from nudgenet.model.targets import ClassTarget, Target
-from nudgenet.table.cells import Cells, Words, as_words, gaps_in, is_dates, key_of
-from nudgenet.table.encoder import Encoder
-from nudgenet.table.files import row_for_row
-from nudgenet.table.matching import UNKNOWN, Matcher
-from nudgenet.table.number_text import is_number
-from nudgenet.table.sources import Table, open_table
-from nudgenet.table.surprises import warn_of_surprises
+from nudgenet.parsing.cells import Categorical, Cells, as_categorical, gaps_in, is_dates, key_of
+from nudgenet.parsing.matching import UNKNOWN, Matcher
+from nudgenet.parsing.numbers import is_number
+from nudgenet.phrasing import count_of, readable
+from nudgenet.targets.kinds import ClassTarget, Target
 
 _POOL = 16  # Draws for each typical row that is kept.
 
@@ -29,7 +29,7 @@ def value_at(cells: Cells, index: int) -> Any:
     cell = cells[index : index + 1]
     if gaps_in(cell)[0]:
         return None
-    if isinstance(cell, Words):
+    if isinstance(cell, Categorical):
         return cell.values[cell.codes[0]]
     if is_dates(cell):
         return str(cell.astype("datetime64[s]")[0]).removesuffix("T00:00:00")
@@ -65,12 +65,12 @@ def typical_cells(model: Model, n_rows: int, rng: np.random.Generator) -> list[C
     for column in model.encoder.columns:
         spare = 1 if column.kind == "text" else _POOL  # Text has no order to spread along.
         pool = column.sample(n_rows * spare, rng)
-        in_order = np.argsort(pool.codes if isinstance(pool, Words) else pool, kind="stable")
+        in_order = np.argsort(pool.codes if isinstance(pool, Categorical) else pool, kind="stable")
         columns.append(pool[rng.permutation(in_order[spare // 2 :: spare])])
     return columns
 
 
-def _could_name(words: Words) -> bool:
+def _could_name(words: Categorical) -> bool:
     """Numbers name rows only if they are whole, and never repeat."""
     some = list(map(key_of, words.values[:100]))
     if all(map(is_number, some)):
@@ -84,7 +84,7 @@ class Names:
     def __init__(self, table: Table, encoder: Encoder, left_out: Iterable[str]) -> None:
         texts = [column.name for column in encoder.columns if column.kind == "text"]
         columns = (table.cells(name) for name in (*left_out, *texts) if name in table.names)
-        self._words = next(filter(_could_name, map(as_words, columns)), None)
+        self._words = next(filter(_could_name, map(as_categorical, columns)), None)
 
     def __getitem__(self, index: int) -> str:
         return "" if self._words is None else readable(value_at(self._words, index))
@@ -150,7 +150,7 @@ def read_rows(model: Model, table: Any, options: Mapping[str, Any], row: int | N
     cells = model.encoder.read(opened)
     rows = Rows(model, opened, cells, model.encoder.encode_cells(cells, opened.n_rows))
     asked = slice(None) if row is None else slice(rows.index(row), row)
-    warn_of_surprises(model.encoder.columns, [own[asked] for own in cells])
+    warn_of_drift(model.encoder.columns, [own[asked] for own in cells])
     return rows
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
+from nudgenet.engine import Inputs
 from nudgenet.insight.mixing import Mixer
 
 _CELLS_AT_ONCE = 500_000

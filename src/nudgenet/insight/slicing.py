@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nudgenet.engine.layout import Shape
-from nudgenet.engine.losses import Head
-from nudgenet.engine.net import Net
+from nudgenet.engine import Head, Net, Shape
 from nudgenet.insight.rows import position_of
 from nudgenet.model.model import Model
 

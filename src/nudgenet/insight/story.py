@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nudgenet.errors import count_of
 from nudgenet.insight.rows import shortened, written
 from nudgenet.insight.trace import TargetStep, Trace
-from nudgenet.model.display import SCORE_NAMES, readable
+from nudgenet.model.display import SCORE_NAMES
+from nudgenet.phrasing import count_of, readable
 
 _N_COLUMNS = 3
 _LONGEST_VALUE = 30

@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.layout import Examples, Shape
-from nudgenet.engine.losses import row_losses
-from nudgenet.engine.net import Net
-from nudgenet.engine.watching import LayerStep, WatchedStep, watch_step
+from nudgenet.engine import Examples, LayerStep, Net, Shape, WatchedStep, row_losses, watch_step
 from nudgenet.errors import NudgeError
+from nudgenet.features.encoder import Encoder
 from nudgenet.insight.rows import Rows, read_rows
 from nudgenet.insight.slicing import member_index, without_spreads
 from nudgenet.model.model import Model
-from nudgenet.model.targets import ClassTarget, NumberTarget
 from nudgenet.settings import POSITIVE, require
-from nudgenet.table.encoder import Encoder
+from nudgenet.targets.kinds import ClassTarget, NumberTarget
 
 _RATES = (1e-2, 1e-3, 1e-4, 1e-5)
 

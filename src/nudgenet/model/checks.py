@@ -4,29 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nudgenet.engine.activations import ACTIVATIONS
-from nudgenet.engine.layout import Shape
-from nudgenet.model.targets import MAX_CLASSES, ClassTarget, NumberTarget, Target
+from nudgenet.engine import ACTIVATIONS, Shape
+from nudgenet.features.encoder import Encoder
 from nudgenet.settings import MAX_DEPTH, MAX_MEMBERS, MAX_WIDTH
-from nudgenet.table.columns import MAX_TERMS_PER_CELL, CategoryColumn, Column, TextColumn
-from nudgenet.table.encoder import Encoder
+from nudgenet.targets.kinds import MAX_CLASSES, ClassTarget, NumberTarget, Target
 
 
 def _insist(holds: bool | np.bool, otherwise: str) -> None:
     if not holds:
         raise ValueError(otherwise)
-
-
-def _is_sound_column(column: Column) -> bool:
-    if isinstance(column, CategoryColumn):
-        return not column.scales and len(column.counts) == len(column.code_names)
-    if isinstance(column, TextColumn):
-        n_terms = len(column.terms)
-        fits = 0 <= column.most_terms <= min(n_terms, MAX_TERMS_PER_CELL)
-        return fits and not column.scales and len(column.shares) == n_terms
-    n_series = len(column.encode(np.empty(0, "M8[us]" if column.kind == "date" else float)).series)
-    has_spread = all(scale.spread > 0 for scale in column.scales)
-    return has_spread and len(column.scales) == n_series and len(column.quantiles) > 2
 
 
 def _is_sound_target(target: Target) -> bool:
@@ -42,14 +28,9 @@ def check_schema(encoder: Encoder, targets: Sequence[Target], shares: Sequence[f
     _insist(1 <= len(shares) <= MAX_MEMBERS, f"it must have from 1 to {MAX_MEMBERS} networks")
     _insist(min(shares) >= 0 and abs(sum(shares) - 1) < 1e-4, "its shares do not add up to 1")
     _insist(bool(encoder.columns and targets), "it has no input or no target")
-    for column in encoder.columns:
-        _insist(_is_sound_column(column), f"its input {column.name!r} is inconsistent")
+    encoder.check()
     for target in targets:
         _insist(_is_sound_target(target), f"its target {target.name!r} is inconsistent")
-    if filler := encoder.filler:
-        fits = len(filler.summaries) == len(filler.directions) == len(encoder.scales)
-        fits = fits and len(set(map(len, filler.directions))) == 1
-        _insist(fits and all(each[1] > 0 for each in filler.summaries), "it cannot fill its gaps")
 
 
 def check_shape(shape: Shape, n_curves: int, layers: Sequence[Sequence[np.ndarray]]) -> None:

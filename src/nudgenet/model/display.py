@@ -1,9 +1,8 @@
 """Numbers, scores and columns as people read them: in a terminal, a notebook or a report."""
 
-import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from nudgenet.errors import count_of
+from nudgenet.phrasing import count_of
 
 if TYPE_CHECKING:
     from nudgenet.model.model import Model
@@ -21,19 +20,6 @@ SCORE_NAMES = {
 }
 # MSE and Huber are in squared units, which mean little at a glance.
 MAIN_SCORES = {name: label for name, label in SCORE_NAMES.items() if name not in ("mse", "huber")}
-
-_CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], " ")
-
-
-def readable(value: Any) -> str:
-    """A number to four significant digits, with whole units never rounded away."""
-    if value is None:
-        return ""
-    if not isinstance(value, float):
-        return str(value).translate(_CONTROL_CHARACTERS)
-    if math.isfinite(value) and 1000 <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:.4g}"
 
 
 def rounded(name: str, score: float) -> float:

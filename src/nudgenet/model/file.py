@@ -9,17 +9,16 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from nudgenet.engine.layout import Curve, Shape
-from nudgenet.engine.net import Net
+from nudgenet.engine import Curve, Net, Shape
 from nudgenet.errors import NudgeError
+from nudgenet.features.encoder import Encoder
+from nudgenet.io.writing import replacing
 from nudgenet.model.checks import check_schema, check_shape
+from nudgenet.model.migrations import FORMAT_VERSION, migrated
 from nudgenet.model.model import Model
 from nudgenet.model.summary import Summary
-from nudgenet.model.targets import Target, heads_of
-from nudgenet.table.encoder import Encoder
-from nudgenet.table.writing import replacing
+from nudgenet.targets.kinds import Target, heads_of
 
-FORMAT_VERSION = 1
 _LARGEST_SCHEMA = 45_000_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
 
 
@@ -124,7 +123,9 @@ def load(path: str | os.PathLike[str]) -> Model:
             raise ValueError("its weights are not float32")
         if _checksum(bytes(envelope.schema), tensors) != envelope.checksum:
             raise ValueError("its checksum does not match")
-        schema = msgspec.json.decode(envelope.schema, type=_Schema)
+        schema = msgspec.json.decode(
+            migrated(bytes(envelope.schema), envelope.format), type=_Schema
+        )
         shares = [member.share for member in schema.members]
         check_schema(schema.encoder, schema.targets, shares)
         nets = [_rebuild_member(schema, index, tensors) for index in range(len(schema.members))]

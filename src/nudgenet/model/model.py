@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nudgenet.engine.layout import Inputs
-from nudgenet.engine.net import Net, predict_together
-from nudgenet.errors import NudgeError, count_of, did_you_mean
+from nudgenet.engine import Inputs, Net, predict_together
+from nudgenet.errors import NudgeError
+from nudgenet.features.encoder import Encoder
+from nudgenet.io.files import row_for_row
+from nudgenet.io.parts import each_part, is_large, parts_of
+from nudgenet.io.tables import Table, open_table
 from nudgenet.model import ranking
-from nudgenet.model.metrics import Scores, condensed, score_condensed
-from nudgenet.model.parts import each_part, is_large, parts_of
 from nudgenet.model.summary import Summary
-from nudgenet.model.targets import NumberTarget, Target, output_slices
+from nudgenet.phrasing import count_of, did_you_mean
 from nudgenet.settings import INTERVAL, read_options, require
-from nudgenet.table.encoder import Encoder
-from nudgenet.table.files import row_for_row
-from nudgenet.table.sources import Table, open_table
+from nudgenet.targets.kinds import NumberTarget, Target, output_slices
+from nudgenet.targets.metrics import Scores, condensed, score_condensed
 from nudgenet.workers import workers_for
 
 _ROWS_WORTH_THREADS = 50_000

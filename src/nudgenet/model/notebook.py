@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from nudgenet.model.display import MAIN_SCORES, column_notes, headline, readable, rounded
+from nudgenet.model.display import MAIN_SCORES, column_notes, headline, rounded
+from nudgenet.phrasing import readable
 
 if TYPE_CHECKING:
     from nudgenet.model.model import Model

@@ -6,14 +6,15 @@ from numbers import Integral
 
 import numpy as np
 
-from nudgenet.errors import NudgeError, count_of, warn
-from nudgenet.model.targets import ClassTarget, Target
+from nudgenet.errors import NudgeError, warn
+from nudgenet.io.columns import ColumnFormat, read_as
+from nudgenet.io.tables import Table
+from nudgenet.parsing.cells import Categorical, as_categorical
+from nudgenet.parsing.markers import TRUTHS, folded
+from nudgenet.parsing.matching import UNKNOWN, Matcher
+from nudgenet.phrasing import count_of
 from nudgenet.settings import Rule
-from nudgenet.table.cells import Words, as_words
-from nudgenet.table.markers import TRUTHS, folded
-from nudgenet.table.matching import UNKNOWN, Matcher
-from nudgenet.table.reading import Spelling, read_as
-from nudgenet.table.sources import Table
+from nudgenet.targets.kinds import ClassTarget, Target
 
 TOP = Rule(lambda value: isinstance(value, Integral) and int(value) > 0, "a whole number from 1 up")
 
@@ -42,14 +43,14 @@ def criterion(targets: Sequence[Target], by: str | None) -> tuple[Target, str]:
     return target, f"probability_{target.name}_{target.classes[index]}"
 
 
-def _words(table: Table, name: str) -> Words:
-    return as_words(read_as(table, name, "words", Spelling()))
+def _words(table: Table, name: str) -> Categorical:
+    return as_categorical(read_as(table, name, "words", ColumnFormat()))
 
 
-def _numbered(words: Words, matcher: Matcher) -> np.ndarray:
+def _numbered(words: Categorical, matcher: Matcher) -> np.ndarray:
     """0 for a gap, a number from 1 for each known value, and UNKNOWN for any other."""
     found = map(matcher.index_of, words.values)
-    return words.spread([UNKNOWN if index == UNKNOWN else index + 1 for index in found], 0, int)
+    return words.per_row([UNKNOWN if index == UNKNOWN else index + 1 for index in found], 0, int)
 
 
 def unseen_rows(candidates: Table, seen: Table, key: Sequence[str]) -> np.ndarray:

@@ -1,10 +1,10 @@
 """What a model remembers of its training."""
 
-from typing import Any
-
 from msgspec import Struct
 
-from nudgenet.errors import count_of, warn
+from nudgenet.errors import warn
+from nudgenet.phrasing import count_of
+from nudgenet.targets.metrics import Validation
 
 
 class History(Struct, frozen=True):
@@ -13,16 +13,6 @@ class History(Struct, frozen=True):
     training: tuple[float, ...]
     validation: tuple[float, ...]  # Empty for a network that held no rows out.
     best_epoch: int  # From 1: the epoch whose weights were kept.
-
-
-class Validation(Struct, frozen=True, omit_defaults=True):
-    """One target's scores on rows that the scoring networks never trained on."""
-
-    n_rows: int
-    scores: dict[str, Any]
-    baseline: dict[str, Any]  # The scores of always guessing the average.
-    beats_guessing: bool
-    before: dict[str, Any] = {}  # The scores of the model that this one was trained on from.
 
 
 class Summary(Struct, frozen=True):

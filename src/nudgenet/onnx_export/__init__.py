@@ -3,11 +3,11 @@
 import os
 
 from nudgenet.errors import NudgeError, require_extra
+from nudgenet.features.columns import Column, TextColumn
+from nudgenet.io.tables import open_table
+from nudgenet.io.writing import replacing
 from nudgenet.model.model import Model
-from nudgenet.table.columns import Column, TextColumn
-from nudgenet.table.number_text import CLOCK_UNITS
-from nudgenet.table.sources import open_table
-from nudgenet.table.writing import replacing
+from nudgenet.parsing.numbers import CLOCK_UNITS
 
 _MOST_WEIGHTS = 480_000_000  # One ONNX file holds 2 GB.
 _FEEDS = {
@@ -20,7 +20,7 @@ _UNITS = {"%": "; 90% is 0.9"} | dict.fromkeys(CLOCK_UNITS, "; 18:30 is 18.5")
 
 def _what_to_feed(column: Column) -> str:
     if not isinstance(column, TextColumn):
-        return _FEEDS[column.kind] + _UNITS.get(column.spelling.unit, "")
+        return _FEEDS[column.kind] + _UNITS.get(column.format.unit, "")
     terms = f'tags (split at "{column.separator}", trimmed)' if column.separator else r"words (\w+)"
     return f'strings in 2-D: each row\'s {terms}, case-folded, padded with ""'
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.losses import head_records
-from nudgenet.engine.net import Net
+from nudgenet.engine import Net, head_records
 from nudgenet.model.model import Model
-from nudgenet.model.targets import ClassTarget, Target, output_slices
 from nudgenet.onnx_export.preparation import Prepared
+from nudgenet.targets.kinds import ClassTarget, Target, output_slices
 
 _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "identity": lambda sums: sums,

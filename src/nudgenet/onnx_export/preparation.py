@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.scaling import Scale
+from nudgenet.engine import Scale
+from nudgenet.features.columns import GAP, OTHER, CategoryColumn, DateColumn, TextColumn, days_of
+from nudgenet.features.encoder import Encoder
+from nudgenet.features.imputing import SOLVER_STEPS
+from nudgenet.features.scales import scaled
+from nudgenet.io.columns import ColumnFormat, read_as
+from nudgenet.io.tables import open_table
 from nudgenet.onnx_export.graph import Graph, Tensor
+from nudgenet.parsing.markers import GAPS, TRUTHS
+from nudgenet.parsing.notation import NOTATIONS, read_markers
 from nudgenet.settings import ReadOptions
-from nudgenet.table.columns import GAP, OTHER, CategoryColumn, DateColumn, TextColumn, days_of
-from nudgenet.table.encoder import Encoder
-from nudgenet.table.filling import SOLVER_STEPS
-from nudgenet.table.markers import GAPS, TRUTHS
-from nudgenet.table.parsing import NOTATIONS, read_markers
-from nudgenet.table.reading import Spelling, read_as
-from nudgenet.table.scales import scaled
-from nudgenet.table.sources import open_table
 
 
 class Prepared(NamedTuple):
@@ -26,7 +26,7 @@ class Prepared(NamedTuple):
     codes: Any
 
 
-def _without_markers(values: Any, spelling: Spelling) -> Any:
+def _without_markers(values: Any, spelling: ColumnFormat) -> Any:
     for marker in read_markers(spelling.missing, NOTATIONS[spelling.form]):
         number = days_of(marker) if spelling.form == "dates" else marker
         values = np.where(values == number, np.nan, values)
@@ -35,12 +35,12 @@ def _without_markers(values: Any, spelling: Spelling) -> Any:
 
 def _category_codes(column: CategoryColumn, values: Tensor, first: int) -> Any:
     """A graph can only match whole strings, so it is told how the likely spellings are read."""
-    texts = [*column.values, *column.spelling.missing, *sorted(GAPS), *TRUTHS, "NaN", "NaT"]
+    texts = [*column.values, *column.format.missing, *sorted(GAPS), *TRUTHS, "NaN", "NaT"]
     texts += [text.lstrip("0") + end for text in texts if text.isdigit() for end in ("", ".0")]
     cased = (case(text) for text in texts for case in (str, str.lower, str.upper, str.title))
     spellings = list(dict.fromkeys(cased))
     table = open_table({"text": spellings}, ReadOptions(decimal=".", day_first=False))
-    codes: Any = column.encode(read_as(table, "text", "words", column.spelling)).codes
+    codes: Any = column.encode(read_as(table, "text", "words", column.format)).codes
     # Counted from the gap's row, so that a sum over no strings at all is a gap.
     rows = {text: row - GAP for text, (row,) in zip(spellings, codes.tolist(), strict=True)}
     return values.trimmed().looked_up(rows, OTHER - GAP).sum(1, keepdims=True) + (first + GAP)
@@ -75,7 +75,7 @@ def _positions(scales: Sequence[Scale], values: Any) -> Any:
 
 
 def _solve(directions: np.ndarray, known: Any, is_gap: Any) -> Any:
-    """The filler's solver, in a fixed number of steps. A row that is solved stands still."""
+    """The imputer's solver, in a fixed number of steps. A row that is solved stands still."""
     there, back = map(known.graph.tensor, (directions, directions.T))
     gaps, guess = is_gap.astype(np.float64), 0
     n_gaps = gaps.sum(1, keepdims=True)
@@ -94,8 +94,8 @@ def _solve(directions: np.ndarray, known: Any, is_gap: Any) -> Any:
 def _scaled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
     scales, is_gap = encoder.scales, ~(abs(series) < np.inf)
     values = np.where(is_gap, [scale.center for scale in scales], series)
-    if encoder.filler and encoder.fills.any():
-        guessed = encoder.filler.guess(scales, values, is_gap, _solve)
+    if encoder.imputer and encoder.fills.any():
+        guessed = encoder.imputer.guess(scales, values, is_gap, _solve)
         values = np.where(is_gap & encoder.fills, guessed, values)
     numbers, positions = scaled(scales, values), None
     if flagged := [index for index, scale in enumerate(scales) if scale.flags_gaps]:
@@ -119,9 +119,9 @@ def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Prepared:
             codes.append(_category_codes(column, values, place.codes.start))
         elif isinstance(column, DateColumn):
             days = graph.input(name, np.float64, ["rows"], note)[:, None] / 86_400
-            series += column.series_of(_without_markers(days, column.spelling))
+            series += column.series_of(_without_markers(days, column.format))
         else:
             values = graph.input(name, np.float64, ["rows"], note)[:, None]
-            series.append(_without_markers(values, column.spelling))
+            series.append(_without_markers(values, column.format))
     numbers, positions = _scaled(encoder, np.hstack(series)) if series else (None, None)
     return Prepared(numbers, positions, np.hstack(codes) if codes else None)

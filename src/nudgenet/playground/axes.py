@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.table.cells import Cells, Words, gaps_in, is_dates
+from nudgenet.parsing.cells import Categorical, Cells, gaps_in, is_dates
 
 _MAX_BANDS = 12
 _MARGIN = 0.04
@@ -44,7 +44,7 @@ class NumberAxis:
 class BandAxis:
     """A band for each of the commonest values. Its points are scattered, so that all show."""
 
-    def __init__(self, name: str, words: Words) -> None:
+    def __init__(self, name: str, words: Categorical) -> None:
         counts = words.counts()
         commonest = np.argsort(-counts, kind="stable")[: min(_MAX_BANDS, np.count_nonzero(counts))]
         self.name, self._values = name, words.values
@@ -57,7 +57,7 @@ class BandAxis:
         return (bands[words.codes] + within) / len(self._codes)
 
     def cells_at(self, places: np.ndarray) -> Cells:
-        return Words(self._codes[(places * len(self._codes)).astype(int)], self._values)
+        return Categorical(self._codes[(places * len(self._codes)).astype(int)], self._values)
 
     def ticks(self) -> list[tuple[float, Any]]:
         return [
@@ -67,16 +67,16 @@ class BandAxis:
 
 
 def axis_for(name: str, cells: Cells) -> NumberAxis | BandAxis:
-    return BandAxis(name, cells) if isinstance(cells, Words) else NumberAxis(name, cells)
+    return BandAxis(name, cells) if isinstance(cells, Categorical) else NumberAxis(name, cells)
 
 
 def is_coarse(cells: Cells) -> bool:
     """Whether its points would fall into a few stripes."""
-    return isinstance(cells, Words) or len(np.unique(cells)) <= _MAX_BANDS
+    return isinstance(cells, Categorical) or len(np.unique(cells)) <= _MAX_BANDS
 
 
 def typical_row(cells: Cells) -> int:
     """A row that holds the column's commonest word, or its median."""
-    if isinstance(cells, Words):
+    if isinstance(cells, Categorical):
         return int(np.argmax(cells.codes == cells.counts().argmax()))
     return int(np.argsort(cells)[np.count_nonzero(~gaps_in(cells)) // 2])

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.layout import Examples, Inputs
-from nudgenet.engine.learner import Learner, plain_spans
-from nudgenet.engine.losses import Head, row_losses
-from nudgenet.engine.net import Net
+from nudgenet.engine import Examples, Head, Inputs, Learner, Net, plain_groups, row_losses
 from nudgenet.examples.tables import houses
 from nudgenet.network import Network
 from nudgenet.playground.messages import Compare
@@ -37,7 +34,7 @@ def _fit(head: Head, points: np.ndarray, bends: bool) -> Net:
     net, n_points = Net.from_layers(shape, start.layers, np.float64), len(points)
     examples = Examples(_inputs(points[:, 0]), points[:, 1:] / _PRICE_UNIT, np.ones((n_points, 1)))
     order = np.tile(np.arange(n_points), len(_RATES))
-    Learner(net, plain_spans(shape), n_points).train(examples, order, _RATES)
+    Learner(net, plain_groups(shape), n_points).train(examples, order, _RATES)
     return net
 
 

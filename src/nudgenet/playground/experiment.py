@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.learner import Learner, plain_spans
-from nudgenet.engine.net import Net
-from nudgenet.engine.watching import WatchedStep, watch_step
+from nudgenet.engine import Learner, Net, WatchedStep, plain_groups, watch_step
 from nudgenet.errors import NudgeError
 from nudgenet.model.model import Model
-from nudgenet.model.targets import heads_of
 from nudgenet.network import Network
+from nudgenet.targets.kinds import heads_of
 from nudgenet.training.plain import PlainTable
 
 MAX_ROWS = 5000
@@ -73,7 +71,7 @@ class Experiment:
         """The same one for as long as its settings last, since Adam remembers earlier steps."""
         key = batch_size, optimizer, weight_decay
         if key not in self._learners:
-            spans = plain_spans(self.net.shape, weight_decay)
+            spans = plain_groups(self.net.shape, weight_decay)
             batch_size = min(batch_size, self.n_training)
             self._learners = {key: Learner(self.net, spans, batch_size, optimizer)}
         return self._learners[key]

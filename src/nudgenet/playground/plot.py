@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.layout import Inputs
-from nudgenet.engine.losses import Head
-from nudgenet.engine.net import Net
-from nudgenet.model.targets import ClassTarget, output_slices
+from nudgenet.engine import Head, Inputs, Net
 from nudgenet.playground.axes import axis_for, is_coarse, typical_row
 from nudgenet.playground.experiment import Experiment
 from nudgenet.playground.messages import View
 from nudgenet.playground.points import FEATURES
 from nudgenet.playground.sources import Source
+from nudgenet.targets.kinds import ClassTarget, output_slices
 
 _SURFACE_SIDE, _NEURON_SIDE = 80, 24
 

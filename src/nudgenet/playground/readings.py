@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.losses import row_losses
-from nudgenet.model.metrics import score
-from nudgenet.model.targets import output_slices
+from nudgenet.engine import row_losses
+from nudgenet.parsing.cells import Categorical, Cells, is_dates
 from nudgenet.playground.experiment import Experiment
 from nudgenet.playground.messages import View
 from nudgenet.playground.plot import Plot
-from nudgenet.table.cells import Cells, Words, is_dates
+from nudgenet.targets.kinds import output_slices
+from nudgenet.targets.metrics import score
 
 ROWS_PER_PAGE = 4
 
 
 def _values(cells: Cells) -> list[Any]:
-    if isinstance(cells, Words):
-        return cells.spread([str(value) for value in cells.values], None, object).tolist()
+    if isinstance(cells, Categorical):
+        return cells.per_row([str(value) for value in cells.values], None, object).tolist()
     return (cells.astype("datetime64[D]") if is_dates(cells) else cells).tolist()
 
 

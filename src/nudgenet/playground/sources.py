@@ -12,16 +12,15 @@ from typing import Any
 
 import polars as pl
 
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, recording_warnings
 from nudgenet.examples import tables
-from nudgenet.model.parts import listening
+from nudgenet.features.inference import fit_encoder
+from nudgenet.io import files
+from nudgenet.io.tables import Table, open_table
+from nudgenet.parsing.cells import as_categorical
 from nudgenet.playground.messages import MAX_UNPACKED_BYTES
 from nudgenet.playground.points import PATTERNS, points
 from nudgenet.settings import read_options
-from nudgenet.table import files
-from nudgenet.table.cells import as_words
-from nudgenet.table.kinds import fit_encoder
-from nudgenet.table.sources import Table, open_table
 
 _FIRST_INPUTS, _FIRST_WIDTH = 20, 10  # How many inputs to start with: in all, and for one column.
 
@@ -52,7 +51,7 @@ class Source:
             )
         self.kinds = {column.name: column.kind for column in encoder.columns}
         self.cells = {
-            column.name: as_words(own) if column.form == "words" else own
+            column.name: as_categorical(own) if column.form == "words" else own
             for column, own in zip(encoder.columns, cells, strict=True)
         }
         self._widths = {
@@ -90,9 +89,9 @@ def built_in(name: str, noise: float, seed: int) -> Source:
 
 def from_path(path: str, options: Mapping[str, Any]) -> Source:
     code = ", ".join([repr(path), *(f"{name}={value!r}" for name, value in options.items())])
-    with listening() as heard:
+    with recording_warnings() as heard:
         source = Source(Path(path).name, open_table(path, read_options(options)), code)
-    source.warnings = heard
+    source.warnings = list(map(str, heard))
     return source
 
 
@@ -127,7 +126,7 @@ def from_upload(name: str, content: bytes) -> Source:
             return str(message).replace(str(path), path.name).replace(path.name, name)
 
         try:
-            with listening() as heard:
+            with recording_warnings() as heard:
                 source = Source(name, open_table(path), repr(name))
         except NudgeError as error:
             raise NudgeError(renamed(error)) from error

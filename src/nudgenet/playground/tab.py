@@ -7,9 +7,8 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, recording_warnings
 from nudgenet.model.file import to_bytes
-from nudgenet.model.parts import listening
 from nudgenet.playground import messages, sources
 from nudgenet.playground.axes import is_coarse
 from nudgenet.playground.experiment import Diverged, Experiment
@@ -79,9 +78,10 @@ class Tab:
         if (source, columns) == self._table_key:
             table: PlainTable = self._experiment.table
         else:
-            with listening() as heard:
+            with recording_warnings() as held:
                 table = PlainTable(source.table, **columns)
             _require_drawable(table)
+            heard = list(map(str, held))
         network = {name: getattr(setup, name) for name in _NETWORK_SETTINGS}
         experiment = Experiment(table, **network)
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nudgenet.engine.net import Net
+from nudgenet.data.dataset import Dataset
+from nudgenet.data.splits import Fold, Splits
+from nudgenet.engine import Net
 from nudgenet.model.summary import History
-from nudgenet.model.targets import heads_of
-from nudgenet.training.material import Material
+from nudgenet.runtime.runner import Runner
+from nudgenet.targets.kinds import heads_of
 from nudgenet.training.member import Member
 from nudgenet.training.plan import Plan
-from nudgenet.training.race import Entry, held_out_rows, race, with_trust
-from nudgenet.training.running import Runner
-from nudgenet.training.splits import Fold, Splits
+from nudgenet.training.selection import Entry, held_out_rows, race, with_trust
 
 _LEAST_TRUST = 0.06  # Below this a recipe costs more at prediction than it adds.
 _RACER_VOTE = 0.7  # Against a finalist's 1, for having seen fewer rows.
@@ -38,26 +38,26 @@ def _seats(trust: list[float], n_seats: int) -> list[int]:
     return seats
 
 
-def _spread_outputs(material: Material) -> list[int]:
-    losses = [head.loss for head in heads_of(material.targets) for _ in range(head.width)]
+def _spread_outputs(dataset: Dataset) -> list[int]:
+    losses = [head.loss for head in heads_of(dataset.targets) for _ in range(head.width)]
     return [output for output, loss in enumerate(losses) if loss == "spread"]
 
 
-def finished_nets(members: list[Member], material: Material) -> list[Net]:
+def finished_nets(members: list[Member], dataset: Dataset) -> list[Net]:
     """Spreads are learned from training errors, whose level differs by member: it is set to 1."""
-    spaced = slice(None, None, 1 + material.n_rows // _LEVELLING_ROWS)
-    sample, heads = material.examples.inputs.take(spaced), heads_of(material.targets)
+    spaced = slice(None, None, 1 + dataset.n_rows // _LEVELLING_ROWS)
+    sample, heads = dataset.examples.inputs.take(spaced), heads_of(dataset.targets)
     nets = [Net.from_layers(replace(m.best.shape, heads=heads), m.best.layers) for m in members]
-    if spreads := _spread_outputs(material):
+    if spreads := _spread_outputs(dataset):
         for net in nets:
             net.layers[-1].weights[:, spreads] *= _SPREAD_POWER
             net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
     return nets
 
 
-def levelled(outputs: list[np.ndarray], shares: list[float], material: Material) -> np.ndarray:
+def levelled(outputs: list[np.ndarray], shares: list[float], dataset: Dataset) -> np.ndarray:
     """The average of held-out outputs, each levelled as its network is."""
-    stacked, spreads = np.array(outputs, np.float64), _spread_outputs(material)
+    stacked, spreads = np.array(outputs, np.float64), _spread_outputs(dataset)
     if stacked.size:
         stacked[..., spreads] **= _SPREAD_POWER
         stacked[..., spreads] /= np.exp(np.log(stacked[..., spreads]).mean(axis=1, keepdims=True))
@@ -74,7 +74,7 @@ def _outputs_with_witness(
     witness: Member,
     seat: int,
     shares: list[float],
-    material: Material,
+    dataset: Dataset,
     rows: np.ndarray,
 ) -> np.ndarray:
     """The held-out outputs, where a finalist takes half the trust of the entry at `seat`.
@@ -86,11 +86,11 @@ def _outputs_with_witness(
     trust = [entry.trust for entry in entries]
     trust[seat] /= 2
     trust.append(trust[seat])
-    together, apart = levelled(outputs, trust, material), outputs[seat] - outputs[-1]
+    together, apart = levelled(outputs, trust, dataset), outputs[seat] - outputs[-1]
 
-    gone, examples = _concentration(trust) - _concentration(shares), material.examples
-    numbers = [head.target for head in heads_of(material.targets) if head.loss == "spread"]
-    for target, spread in zip(numbers, _spread_outputs(material), strict=True):
+    gone, examples = _concentration(trust) - _concentration(shares), dataset.examples
+    numbers = [head.target for head in heads_of(dataset.targets) if head.loss == "spread"]
+    for target, spread in zip(numbers, _spread_outputs(dataset), strict=True):
         weights = examples.weights[rows, target] / together[:, spread] ** 2
         noise = weights @ apart[:, spread - 1] ** 2 / 2
         error = weights @ (together[:, spread - 1] - examples.targets[rows, target]) ** 2
@@ -113,14 +113,14 @@ def _race_part(plan: Plan, folds: list[Fold]) -> float:
     return n_racers / (n_racers + plan.n_finalists)
 
 
-def follow(plan: Plan, material: Material, splits: Splits, seed: int, runner: Runner) -> Ensemble:
+def follow(plan: Plan, dataset: Dataset, splits: Splits, seed: int, runner: Runner) -> Ensemble:
     folds = racing_folds(plan, splits)
-    entries = race(plan.recipes, folds, material, (seed, 0), runner, _race_part(plan, folds))
-    return conclude(entries, plan, material, splits, seed, runner)
+    entries = race(plan.recipes, folds, dataset, (seed, 0), runner, _race_part(plan, folds))
+    return conclude(entries, plan, dataset, splits, seed, runner)
 
 
 def conclude(
-    entries: list[Entry], plan: Plan, material: Material, splits: Splits, seed: int, runner: Runner
+    entries: list[Entry], plan: Plan, dataset: Dataset, splits: Splits, seed: int, runner: Runner
 ) -> Ensemble:
     """Train the finalists of a race. Racers stand in for any that there is no time for."""
     entries, folds = _trusted(with_trust(entries), plan), racing_folds(plan, splits)
@@ -136,8 +136,8 @@ def conclude(
     starters = [
         Member(
             entries[seat].recipe,
-            material.encoder,
-            material.targets,
+            dataset.encoder,
+            dataset.targets,
             fold.n_training_rows,
             (seed, 1, index),
             plan.last_epoch(entries[seat].recipe, entries[seat].best_epoch),
@@ -159,12 +159,12 @@ def conclude(
 
     held_out, sizes = held_out_rows(folds), list(shares.values())
     if has_witness and finalists and finalists[0].is_finished:
-        together = _outputs_with_witness(entries, finalists[0], seats[0], sizes, material, held_out)
+        together = _outputs_with_witness(entries, finalists[0], seats[0], sizes, dataset, held_out)
     else:
-        together = levelled([e.outputs for e in entries], [e.trust for e in entries], material)
+        together = levelled([e.outputs for e in entries], [e.trust for e in entries], dataset)
     rows, first = np.unique(held_out, return_index=True)
     return Ensemble(
-        finished_nets(list(shares), material),
+        finished_nets(list(shares), dataset),
         [share / sum(shares.values()) for share in shares.values()],
         [racer.history for entry in entries for racer in entry.racers],
         rows,

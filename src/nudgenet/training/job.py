@@ -8,20 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nudgenet.model.parts import is_large, parts_of
+from nudgenet.data.dataset import Dataset, prepare
+from nudgenet.data.splits import Splits, Splitter
+from nudgenet.data.streaming import stream
+from nudgenet.io.parts import is_large, parts_of
+from nudgenet.io.tables import Table, open_table
+from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
+from nudgenet.runtime.runner import Runner, Watcher
 from nudgenet.settings import ReadOptions, Settings
-from nudgenet.table.sources import Table, open_table
-from nudgenet.training.checkpoint import Checkpoint, fingerprint_of
-from nudgenet.training.material import Material, prepare
 from nudgenet.training.plan import Plan, make_plan
-from nudgenet.training.running import Runner, Watcher
-from nudgenet.training.splits import Splits, Splitter
-from nudgenet.training.streaming import stream
 from nudgenet.workers import workers_for
 
 
 class Job(NamedTuple):
-    material: Material
+    dataset: Dataset
     plan: Plan
     splits: Splits
     runner: Runner
@@ -36,7 +36,7 @@ def checkpointed(job: Job, settings: Settings, start: bytes) -> Iterator[None]:
     bearing = replace(
         settings, start_from=None, time_limit=None, checkpoint=None, client=None, threads=None
     )
-    described = repr((bearing, job.plan, job.material.targets)).encode()
+    described = repr((bearing, job.plan, job.dataset.targets)).encode()
     fingerprint = fingerprint_of(itertools.chain([described, start], job.splits.contents()))
     checkpoint = Checkpoint(Path(settings.checkpoint).expanduser(), fingerprint)
     job.runner.checkpoint = checkpoint
@@ -51,7 +51,7 @@ def open_job(
     settings: Settings,
     reading: ReadOptions,
     watcher: Watcher | None,
-    prepare: Callable[[Table, Settings], Material] = prepare,
+    prepare: Callable[[Table, Settings], Dataset] = prepare,
 ) -> Iterator[Job]:
     with ExitStack() as stack:
         # The folder outlasts the workers, which may still be reading it when an error is raised.
@@ -61,10 +61,10 @@ def open_job(
         if folder:
             sendable = replace(settings, client=None, start_from=None)
             with parts_of(table, reading) as parts:
-                material, splits = stream(parts, sendable, prepare, runner, Path(folder))
+                dataset, splits = stream(parts, sendable, prepare, runner, Path(folder))
         else:
-            material = prepare(open_table(table, reading), settings)
-        plan = make_plan(material, (splits or material).n_rows, settings)
+            dataset = prepare(open_table(table, reading), settings)
+        plan = make_plan(dataset, (splits or dataset).n_rows, settings)
         yield Job(
-            material, plan, splits or Splitter(material, plan.validation, settings.seed), runner
+            dataset, plan, splits or Splitter(dataset, plan.validation, settings.seed), runner
         )

@@ -6,15 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from nudgenet.engine.losses import row_losses
-from nudgenet.engine.net import Net
+from nudgenet.data.splits import Fold
+from nudgenet.engine import Net, row_losses
 from nudgenet.errors import NudgeError
+from nudgenet.features.encoder import Encoder
 from nudgenet.model.summary import History
-from nudgenet.model.targets import Target
-from nudgenet.table.encoder import Encoder
-from nudgenet.training.blueprint import new_learner
+from nudgenet.targets.kinds import Target
+from nudgenet.training.initialisation import new_learner
 from nudgenet.training.recipe import Recipe
-from nudgenet.training.splits import Fold
 
 _WARM_UP = 0.05  # Of the steps.
 _COUNTS = (

@@ -7,17 +7,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from nudgenet.engine.layout import Examples, Inputs
-from nudgenet.engine.net import Net
-from nudgenet.errors import NudgeError, count_of
+from nudgenet.data.dataset import prepare
+from nudgenet.engine import Examples, Inputs, Net
+from nudgenet.errors import NudgeError
+from nudgenet.features.encoder import Encoder
+from nudgenet.io.tables import open_table
 from nudgenet.model.model import Model
 from nudgenet.model.summary import Summary
-from nudgenet.model.targets import ClassTarget, NumberTarget, Target, heads_of
 from nudgenet.network import Network
+from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings, read_options
-from nudgenet.table.encoder import Encoder
-from nudgenet.table.sources import open_table
-from nudgenet.training.material import prepare
+from nudgenet.targets.kinds import ClassTarget, NumberTarget, Target, heads_of
 
 
 def _input_names(encoder: Encoder) -> list[str]:
@@ -58,23 +58,23 @@ class PlainTable:
         if inputs is not None:
             used = {source.find(name) for name in (*inputs, *settings.target)}
             settings = replace(settings, ignore=[name for name in source.names if name not in used])
-        material = prepare(source, settings)
+        dataset = prepare(source, settings)
         # Naming a loss at first would have made a number of every target, even one of 0s and 1s.
-        if losses := {each.name: loss for each in material.targets if each.kind == "number"}:
-            material = prepare(source, replace(settings, loss=losses))
+        if losses := {each.name: loss for each in dataset.targets if each.kind == "number"}:
+            dataset = prepare(source, replace(settings, loss=losses))
 
-        self.encoder, self._left_out = material.encoder, material.left_out
+        self.encoder, self._left_out = dataset.encoder, dataset.left_out
         self.targets = [
             msgspec.structs.replace(each, predicts_spread=False)
             if isinstance(each, NumberTarget)
             else each
-            for each in material.targets
+            for each in dataset.targets
         ]
         self.cells = self.encoder.read(source)
         self.actual = np.column_stack([each.actual(each.read(source)) for each in self.targets])
 
         # A code that no row has gets no input. In the model its weights are zero.
-        names, codes = _input_names(self.encoder), material.examples.inputs.codes
+        names, codes = _input_names(self.encoder), dataset.examples.inputs.codes
         self._n_table_rows = len(names)
         self._used = np.r_[np.unique(codes[codes >= 0]), self.encoder.n_codes : len(names)]
         self.input_names = [names[index] for index in self._used]

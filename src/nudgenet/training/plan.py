@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from nudgenet.model.targets import heads_of
+from nudgenet.data.dataset import Dataset
 from nudgenet.settings import Settings
-from nudgenet.training.material import Material
+from nudgenet.targets.kinds import heads_of
 from nudgenet.training.recipe import (
     CAUTIOUS,
     DETAILED,
@@ -73,15 +73,15 @@ def _fitted(
     recipe: Recipe,
     length: float,
     widening: int,
-    material: Material,
+    dataset: Dataset,
     n_rows: int,
     settings: Settings,
 ) -> Recipe:
     """The recipe at this table's scale, with whatever the user set taking precedence."""
-    n_outputs = sum(head.width for head in heads_of(material.targets))
+    n_outputs = sum(head.width for head in heads_of(dataset.targets))
     width = widening * (128 if n_outputs > 20 or n_rows > LARGE else 64)
-    most_bins = max(_MAX_CURVE_ROWS // max(material.encoder.scaler.n_curves, 1), 4)
-    epochs = recipe.epochs * length * _shortening(n_rows, len(material.encoder.columns))
+    most_bins = max(_MAX_CURVE_ROWS // max(dataset.encoder.scaler.n_curves, 1), 4)
+    epochs = recipe.epochs * length * _shortening(n_rows, len(dataset.encoder.columns))
     batch_size = np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
     recipe = replace(
         recipe,
@@ -98,16 +98,16 @@ def _fitted(
     return replace(recipe, **{name: each for name, each in explicit.items() if each is not None})
 
 
-def make_plan(material: Material, n_rows: int, settings: Settings) -> Plan:
-    """`n_rows` counts the whole table, of which `material` may be a sample."""
+def make_plan(dataset: Dataset, n_rows: int, settings: Settings) -> Plan:
+    """`n_rows` counts the whole table, of which `dataset` may be a sample."""
     effort, n_members = settings.effort, settings.members
     validation = settings.validation
     if validation is None:
         share = 0.125 if n_rows >= (TINY if effort == "fast" else _AMPLE) else 0.2
         validation = min(share, _MAX_HELD_OUT / n_rows)
     # With no rows held out nothing would notice overfitting, so the schedule is the short one.
-    entrants = _entrants(effort if validation else "fast", n_rows, len(material.encoder.columns))
-    recipes = tuple(dict.fromkeys(_fitted(*each, material, n_rows, settings) for each in entrants))
+    entrants = _entrants(effort if validation else "fast", n_rows, len(dataset.encoder.columns))
+    recipes = tuple(dict.fromkeys(_fitted(*each, dataset, n_rows, settings) for each in entrants))
 
     n_folds = 5 if n_rows < TINY else 2 if n_rows < SMALL and effort != "fast" else 1
     n_finalists = {"fast": 0, "balanced": 6, "best": 10}[effort]

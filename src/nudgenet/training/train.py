@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from nudgenet.data.dataset import prepare
 from nudgenet.errors import warn
 from nudgenet.model.file import to_bytes
 from nudgenet.model.model import Model
+from nudgenet.runtime.runner import Watcher
 from nudgenet.settings import split_options
-from nudgenet.training.continuing import prepare_further, starting_point, train_further
+from nudgenet.training.calibration import finish
 from nudgenet.training.ensemble import follow
-from nudgenet.training.finishing import finish
 from nudgenet.training.job import checkpointed, open_job
-from nudgenet.training.material import prepare
-from nudgenet.training.running import Watcher
+from nudgenet.training.warm_start import prepare_further, starting_point, train_further
 
 
 def train(
@@ -38,13 +38,13 @@ def train(
         open_job(table, settings, reading, progress, preparing) as job,
         checkpointed(job, settings, to_bytes(start) if start and settings.checkpoint else b""),
     ):
-        material, plan, splits, runner = job
+        dataset, plan, splits, runner = job
         if not runner.has_time:
             warn("Reading the table used up time_limit, so the model is barely trained. Raise it.")
         if start:
-            model = train_further(start, material, plan, splits, settings, runner)
+            model = train_further(start, dataset, plan, splits, settings, runner)
         else:
-            ensemble = follow(plan, material, splits, settings.seed, runner)
-            model = finish(material, ensemble, splits.n_rows)
+            ensemble = follow(plan, dataset, splits, settings.seed, runner)
+            model = finish(dataset, ensemble, splits.n_rows)
     model.warn_if_guessing()
     return model

@@ -13,15 +13,15 @@ import polars as pl
 
 from nudgenet.errors import NudgeError, warn
 from nudgenet.model.model import Model
+from nudgenet.runtime.budget import work_per_row
+from nudgenet.runtime.runner import Watcher
 from nudgenet.settings import Settings, split_options
+from nudgenet.training.calibration import finish
 from nudgenet.training.ensemble import conclude, racing_folds
-from nudgenet.training.finishing import finish
 from nudgenet.training.job import Job, open_job
-from nudgenet.training.pace import work_per_row
 from nudgenet.training.plan import Plan
-from nudgenet.training.race import Entry, errors_behind, race
 from nudgenet.training.recipe import Recipe
-from nudgenet.training.running import Watcher
+from nudgenet.training.selection import Entry, errors_behind, race
 
 _TIME_LIMIT = 60.0
 _N_LEADERS = 3  # New trials vary these, and only these may join the model.
@@ -93,10 +93,10 @@ def _work_of(entries: list[Entry]) -> list[float]:
 
 def _search(job: Job, settings: Settings) -> tuple[list[Entry], list[Entry], list[_Trial]]:
     """The default recipes' entries, those of the trials that clearly beat them, and every trial."""
-    material, plan, splits, runner = job
+    dataset, plan, splits, runner = job
     folds, rng = racing_folds(plan, splits), np.random.default_rng(settings.seed)
     started = time.monotonic()
-    defaults = race(plan.recipes, folds, material, (settings.seed, 0), runner, 0)
+    defaults = race(plan.recipes, folds, dataset, (settings.seed, 0), runner, 0)
     seconds_per_work = (time.monotonic() - started) / sum(_work_of(defaults))
     n_workers = runner.workers.count
     standard = min(defaults, key=lambda entry: entry.loss)
@@ -122,7 +122,7 @@ def _search(job: Job, settings: Settings) -> tuple[list[Entry], list[Entry], lis
         recipes = [each for each in varied if all(each != trial.recipe for trial in trials)]
         with suppress(NudgeError):  # A trial diverged, which costs only its round.
             seed = settings.seed, 3, len(trials)
-            entries = race(recipes, folds, material, seed, runner, 0, is_optional=True)
+            entries = race(recipes, folds, dataset, seed, runner, 0, is_optional=True)
             trials += map(trial_of, entries)
             leaders = _leading(leaders + entries)
     runner.seconds_reserved = 0
@@ -166,10 +166,10 @@ def tune(
     settings = replace(settings, time_limit=settings.time_limit or _TIME_LIMIT)
     with open_job(table, settings, reading, progress) as job:
         defaults, winners, trials = _search(job, settings)
-        material, plan, splits, runner = job
+        dataset, plan, splits, runner = job
         plan = _plan_for(winners, plan)
-        ensemble = conclude(winners or defaults, plan, material, splits, settings.seed, runner)
-        model = finish(material, ensemble, splits.n_rows)
+        ensemble = conclude(winners or defaults, plan, dataset, splits, settings.seed, runner)
+        model = finish(dataset, ensemble, splits.n_rows)
     model.warn_if_guessing()
     kept = [entry.recipe for entry in winners or defaults]
     return Tuning(model, _table_of(trials, len(defaults), kept))

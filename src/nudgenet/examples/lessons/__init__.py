@@ -3,9 +3,10 @@
 import inspect
 from collections.abc import Callable
 
-from nudgenet.errors import NudgeError, did_you_mean
+from nudgenet.errors import NudgeError
 from nudgenet.examples.lessons import generalising, judging, learning, predicting
 from nudgenet.examples.lessons.records import Lesson
+from nudgenet.phrasing import did_you_mean
 
 # A lesson's docstring is its line in the contents, and its parameters are what a learner may set.
 LESSONS: dict[str, Callable[..., Lesson]] = {

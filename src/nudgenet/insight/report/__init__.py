@@ -7,7 +7,6 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from nudgenet.errors import count_of
 from nudgenet.insight import story
 from nudgenet.insight.effects import effects
 from nudgenet.insight.explain import Explainer
@@ -22,9 +21,10 @@ from nudgenet.insight.report.learning import loss_curves, overfitting
 from nudgenet.insight.rows import Rows, read_rows, written
 from nudgenet.insight.slicing import member_index
 from nudgenet.insight.trace import Trace, trace
-from nudgenet.model.display import MAIN_SCORES, column_notes, headline, readable
+from nudgenet.io.writing import check_writable, replacing
+from nudgenet.model.display import MAIN_SCORES, column_notes, headline
 from nudgenet.model.model import Model
-from nudgenet.table.writing import check_writable, replacing
+from nudgenet.phrasing import count_of, readable
 
 _N_PANELS, _N_SHOWN_COLUMNS = 6, 3
 

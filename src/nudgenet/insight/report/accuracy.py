@@ -9,8 +9,8 @@ import numpy as np
 from nudgenet.insight.outcomes import Outcome
 from nudgenet.insight.report.charts import Axis, Plot
 from nudgenet.insight.rows import Rows, at_most, written
-from nudgenet.model.metrics import Scores, guesses, score
-from nudgenet.model.targets import ClassTarget, Target
+from nudgenet.targets.kinds import ClassTarget, Target
+from nudgenet.targets.metrics import Scores, guesses, score
 
 _N_DOTS, _N_WORST, _N_CLASSES, _N_BINS = 1500, 8, 10, 10
 

@@ -1,0 +1,19 @@
+"""Bringing the description of a model in an older format up to today's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+# The first step takes format 1 to 2, and so on. Each changes the decoded JSON in place.
+_STEPS: list[Callable[[dict[str, Any]], None]] = []
+FORMAT_VERSION = len(_STEPS) + 1
+
+
+def migrated(schema: bytes, version: int) -> bytes:
+    if version == FORMAT_VERSION:
+        return schema
+    decoded = msgspec.json.decode(schema)
+    for step in _STEPS[version - 1 :]:
+        step(decoded)
+    return msgspec.json.encode(decoded)

@@ -1,0 +1,1 @@
+"""Text to numbers, dates and gaps. It knows spellings, not files."""

@@ -1,0 +1,29 @@
+"""Work on a column that Polars holds."""
+
+from typing import Any
+
+import polars as pl
+
+from nudgenet.parsing.cells import Categorical
+
+_QUICKER_IN_POLARS, _WORTH_SHARING = 2500, 50_000  # Rows.
+
+
+def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
+    """An expression of `pl.first()`. The streaming engine shares a long column among the cores."""
+    engine: Any = "streaming" if len(series) > _WORTH_SHARING else "in-memory"
+    return series.to_frame("values").lazy().select(expression).collect(engine=engine).to_series()
+
+
+def categorical_of(text: pl.Series) -> Categorical:
+    if len(text) < _QUICKER_IN_POLARS:
+        return Categorical.of(text.to_list())
+    # The first rows often hold every value, which saves hashing the others twice.
+    for some in (text[:_QUICKER_IN_POLARS], text):
+        values = computed(some, pl.first().drop_nulls().unique(maintain_order=True))
+        if some is text or 20 * len(values) < len(some):
+            among_values = pl.first().cast(pl.Enum(values), strict=False)
+            codes = computed(text, among_values.to_physical().cast(pl.Int64))
+            if codes.null_count() == text.null_count():
+                break
+    return Categorical(codes.fill_null(-1).to_numpy(), values.to_list())

@@ -1,0 +1,1 @@
+"""Scheduling, time budgets and checkpoints, for anything that can be advanced and saved."""
