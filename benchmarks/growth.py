@@ -11,7 +11,7 @@ import polars as pl
 import nudgenet
 from benchmarks.scorecard import print_table
 from benchmarks.tables import scorecard_splits
-from nudgenet.data.dataset import prepare
+from nudgenet.data.preparation import prepare
 from nudgenet.io.tables import open_table
 from nudgenet.settings import Settings
 

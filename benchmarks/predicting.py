@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 import nudgenet
-from nudgenet.data.dataset import prepare
+from nudgenet.data.preparation import prepare
 from nudgenet.io.tables import open_table
 from nudgenet.settings import Settings
 

@@ -12,9 +12,8 @@ import pandas as pd
 from benchmarks.contenders import ours
 from benchmarks.scorecard import geometric_mean, print_table
 from benchmarks.tables import scorecard_splits
-from nudgenet.targets import inference as goals
-from nudgenet.training import initialisation as blueprint
-from nudgenet.training import plan
+from nudgenet.targets import number
+from nudgenet.training import initialisation, plan
 
 FIRST_SEED = 20
 _fitted = plan._fitted
@@ -26,13 +25,13 @@ def _every_recipe(**changes):
 
 REMOVALS = {
     "Curves": _every_recipe(bins=0),
-    "The race (the detailed recipe alone)": patch.object(
-        plan, "_entrants", lambda *_: [(plan.DETAILED, 1.0, 1)]
+    "Selection (the detailed recipe alone)": patch.object(
+        plan, "_variants", lambda *_: [(plan.DETAILED, 1.0, 1)]
     ),
     "Whitening (AdamW in its place)": _every_recipe(optimizer="adamw"),
     "Each column's gain": _every_recipe(gain_rate=0.0),
-    "Smoothed class targets": patch.object(blueprint, "_SMOOTHING", 0.0),
-    "The Poisson loss for skewed amounts": patch.object(goals, "_SKEWED", float("inf")),
+    "Smoothed class targets": patch.object(initialisation, "_SMOOTHING", 0.0),
+    "The Poisson loss for skewed amounts": patch.object(number, "_SKEWED", float("inf")),
 }
 
 

@@ -16,7 +16,7 @@ import nudgenet
 from nudgenet.cli import main
 from nudgenet.data import blocks, streaming
 from nudgenet.io import partitions, parts
-from nudgenet.runtime import budget as pace
+from nudgenet.runtime import budget
 
 
 class Outcome(NamedTuple):
@@ -151,7 +151,7 @@ def small_memory(monkeypatch):
 
 @pytest.fixture
 def short_slices(monkeypatch):
-    monkeypatch.setattr(pace, "_SLICE", 2e7)
+    monkeypatch.setattr(budget, "_SLICE", 2e7)
 
 
 @pytest.fixture(scope="session")

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from nudgenet.insight.report import row_report as row_report
     from nudgenet.insight.trace import trace as trace
     from nudgenet.io.columns import read as read
-    from nudgenet.model.file import load as load
     from nudgenet.model.model import Model as Model
+    from nudgenet.model.model import load as load
     from nudgenet.network import Network as Network
     from nudgenet.onnx_export import export as export
     from nudgenet.training.train import train as train
@@ -42,7 +42,7 @@ _HOMES = {
     "row_report": "insight.report",
     "trace": "insight.trace",
     "tune": "training.tuning",
-    "load": "model.file",
+    "load": "model.model",
     "read": "io.columns",
     "train": "training.train",
 }

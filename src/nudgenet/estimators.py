@@ -155,7 +155,7 @@ class _Estimator(_Parameters, BaseEstimator):
         validation.check_is_fitted(self)
         model, table = self.model_, ColumnsTable(self._columns(X, reset=False))
         outputs = model.outputs_for(table)
-        return [each.predicted(own) for each, own in zip(model.targets, outputs, strict=True)]
+        return [each.decode(own) for each, own in zip(model.targets, outputs, strict=True)]
 
 
 class NudgeRegressor(RegressorMixin, _Estimator):

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -190,6 +190,10 @@ class Settings(_Options):
         for option in options:
             if getattr(self, option) is not None:
                 raise NudgeError(f"{task} does not take {option}. Leave it out, or use train.")
+
+    def for_workers(self) -> "Settings":
+        """Without what is large or cannot be pickled, and does not bear on encoding."""
+        return replace(self, client=None, start_from=None)
 
     def for_target(self, option: str, target: str) -> Any:
         """The value of a keyed option for one target."""

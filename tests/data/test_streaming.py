@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import nudgenet
-from nudgenet import NudgeError, NudgeWarning
+from nudgenet import NudgeWarning
 from nudgenet.data import streaming
 from nudgenet.model.file import to_bytes
 
@@ -44,9 +44,7 @@ def test_a_sorted_file_trains_as_well_as_a_shuffled_table(shops, saved, order, n
     assert model.summary.validation["y"].scores["rmse"] == pytest.approx(rmse(model, new), rel=0.2)
 
 
-def test_a_folder_trains_finalists_too_and_leaves_nothing_behind(
-    shops, saved, tmp_path, monkeypatch
-):
+def test_a_folder_trains_refits_too_and_leaves_nothing_behind(shops, saved, tmp_path, monkeypatch):
     for (shop,), rows in shops().group_by("shop"):
         saved(rows, f"folder/{shop}.parquet")
     (scratch := tmp_path / "scratch").mkdir()
@@ -99,8 +97,25 @@ def test_time_holds_out_the_latest_rows_and_then_trains_on_them(shops, saved):
         (day >= edge).sum() for edge in (93, 94, 95, 96)
     }
     assert rmse(model, table.filter(day >= 95)) < 0.5
-    with pytest.raises(NudgeError, match="group or time, but not both"):
-        fit(saved(table), time="day", group="shop")
+
+
+def test_groups_that_start_last_are_held_out_as_they_are_in_memory(shops, saved):
+    rng = np.random.default_rng(0)
+    group = rng.integers(60, size=6000)
+    table = shops().with_columns(g=group, day=group + 100 * rng.integers(3, size=6000))
+    options = {"time": "day", "group": "g", "validation": 0.2}
+    streamed, whole = (
+        fit(each, **options).summary.validation["y"] for each in (saved(table), table)
+    )
+    assert streamed.n_rows == whole.n_rows
+    assert whole.n_rows in {(group >= edge).sum() for edge in (47, 48, 49)}
+
+
+def test_a_rare_class_has_its_share_of_the_held_out_rows(shops, saved):
+    table = shops().with_columns(y=pl.col("y").rank() > 5880)
+    for seed in range(3):
+        validation = fit(saved(table), validation=0.25, seed=seed).summary.validation["y"]
+        assert (1 - validation.baseline["accuracy"]) * validation.n_rows == pytest.approx(30, abs=4)
 
 
 def test_no_rows_need_be_held_out(shops, saved):

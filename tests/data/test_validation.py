@@ -6,8 +6,8 @@ import pytest
 
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
-from nudgenet.data.dataset import prepare
-from nudgenet.data.splits import Splitter
+from nudgenet.data.preparation import prepare
+from nudgenet.data.splits import CrossValidation
 from nudgenet.io.tables import open_table
 from nudgenet.settings import Settings
 
@@ -17,7 +17,9 @@ GUESSING = "not clearly better than guessing"
 
 def folds_of(table, share=0.2, **options):
     """Each fold's training rows and held-out rows."""
-    splitter = Splitter(prepare(open_table(table), Settings(target="y", **options)), share, 0)
+    splitter = CrossValidation(
+        prepare(open_table(table), Settings(target="y", **options)), share, 0
+    )
     folds = map(splitter.fold, range(splitter.n_folds))
     return [(table[fold.training[0].rows], table[fold.held_out.rows]) for fold in folds]
 

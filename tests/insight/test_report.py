@@ -1,4 +1,4 @@
-import copy
+import dataclasses
 import re
 
 import numpy as np
@@ -103,8 +103,9 @@ def test_the_client_page_holds_one_row_and_adds_up(page, tmp_path, film_model, f
     ],
 )
 def test_overfitting_is_pointed_out(tmp_path, film_model, film_table, histories, verdict):
-    model = copy.copy(film_model)
-    model.summary = replace(model.summary, history=tuple(histories))
+    model = dataclasses.replace(
+        film_model, summary=replace(film_model.summary, history=tuple(histories))
+    )
     nudgenet.report(model, film_table.head(20), tmp_path / "report.html")
     assert verdict in (tmp_path / "report.html").read_text(encoding="utf-8")
 

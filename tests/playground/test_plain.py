@@ -15,7 +15,7 @@ def test_a_category_is_an_input_of_0_or_1_for_each_value():
     rows = [{"location": place} for place in [*places, "the moon"]]
     with pytest.warns(nudgenet.NudgeWarning):
         prices = table.model(network).predict(rows)["predicted_price"].to_numpy()
-    np.testing.assert_allclose(table.targets[0].scaled(prices), [1, 2, 3, 4, 0], atol=1e-6)
+    np.testing.assert_allclose(table.targets[0].encode(prices), [1, 2, 3, 4, 0], atol=1e-6)
 
 
 def test_a_network_of_the_wrong_size_is_refused():

@@ -12,9 +12,7 @@ import pytest
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
 from nudgenet.model.file import to_bytes
-from nudgenet.runtime import budget as pace
-from nudgenet.runtime import checkpoint
-from nudgenet.runtime import runner as running
+from nudgenet.runtime import budget, checkpoint, runner
 from nudgenet.training.member import Member
 
 pytestmark = pytest.mark.usefixtures("short_slices")
@@ -31,13 +29,13 @@ def clock(monkeypatch):
     clock, advance = SimpleNamespace(now=0.0, per_row=1e-3), Member.advance
 
     def ticking(member, fold, n_steps):
-        before = member.rows_done
+        before = member.schedule.rows_done
         advance(member, fold, n_steps)
-        clock.now += (member.rows_done - before) * clock.per_row
+        clock.now += (member.schedule.rows_done - before) * clock.per_row
         return member
 
     monkeypatch.setattr(Member, "advance", ticking)
-    for module in (pace, running, checkpoint):
+    for module in (budget, runner, checkpoint):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 

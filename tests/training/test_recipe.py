@@ -40,7 +40,7 @@ def test_each_optimizer_learns_at_its_default_rate_and_not_at_a_tiny_one(optimiz
     assert abs(model.evaluate(table)["y"]["r2"]) < 0.01
 
 
-def test_the_race_finds_detail_that_a_smooth_network_misses():
+def test_selection_finds_detail_that_a_smooth_network_misses():
     def ripple(a, b, _):
         return np.sin(120 * a) + b
 

@@ -16,16 +16,18 @@ from nudgenet.training import tuning
 @pytest.fixture
 def rounds(monkeypatch):
     def allow(n_rounds):
-        races = []
+        selections = []
 
         def counted(*arguments, **options):
-            entries = race(*arguments, **options)
-            races.append(entries)
-            return entries
+            candidates = fit_candidates(*arguments, **options)
+            selections.append(candidates)
+            return candidates
 
-        race = tuning.race
-        has_time = property(lambda runner: len(races) <= n_rounds or not runner.seconds_reserved)
-        monkeypatch.setattr(tuning, "race", counted)
+        fit_candidates = tuning.fit_candidates
+        has_time = property(
+            lambda runner: len(selections) <= n_rounds or not runner.seconds_reserved
+        )
+        monkeypatch.setattr(tuning, "fit_candidates", counted)
         monkeypatch.setattr(Runner, "has_time", has_time)
 
     return allow

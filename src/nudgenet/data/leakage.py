@@ -8,7 +8,7 @@ from nudgenet.engine import Inputs
 from nudgenet.errors import warn
 from nudgenet.features.columns import CategoryColumn
 from nudgenet.features.encoder import Encoder, ignoring
-from nudgenet.targets.kinds import ClassTarget, Target
+from nudgenet.targets import Target
 
 _FEWEST_ROWS = 100
 _FEWEST_CHANGES = 20  # With fewer rows off the commonest value, a perfect order could be luck.
@@ -29,8 +29,10 @@ def _sort_keys(
                 yield column.name, np.bincount(codes, ranks)[codes] / counts[codes]
 
 
-def _giveaways(encoder: Encoder, inputs: Inputs, actual: np.ndarray, is_class: bool) -> list[str]:
-    """Sorted by a giveaway, the target changes from row to row no more than if sorted itself."""
+def _leaking_columns(
+    encoder: Encoder, inputs: Inputs, actual: np.ndarray, is_class: bool
+) -> list[str]:
+    """Sorted by one, the target changes from row to row no more than if it were sorted itself."""
     _, values, counts = np.unique(actual, return_inverse=True, return_counts=True)
     if len(actual) < _FEWEST_ROWS or len(actual) - counts.max() < _FEWEST_CHANGES:
         return []
@@ -56,10 +58,13 @@ def warn_of_leakage(
         return
     for target, own in zip(targets, actual.T, strict=True):
         known = np.flatnonzero(~np.isnan(own))
-        is_class = isinstance(target, ClassTarget)
-        if names := _giveaways(encoder, inputs.take(known), own[known], is_class):
+        is_class = bool(target.labels)
+        if names := _leaking_columns(encoder, inputs.take(known), own[known], is_class):
             warn(
                 f"{names[0]!r} alone gives {target.name!r} away, almost exactly. If it will not "
-                f"be known when you predict, the scores are too good to be true: train again "
-                f"with {ignoring(names)}."
+                f"be known when you predict, the scores are too good to be true.",
+                f"Train again with {ignoring(names)}.",
+                options={"ignore": names},
+                cause="leakage",
+                column=names[0],
             )

@@ -1,14 +1,17 @@
-"""Which rows each network trains on, and which it holds out."""
+"""The rows that each network trains on, and those that it is scored on."""
 
+import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from nudgenet.data.dataset import Dataset
+from nudgenet.data.dataset import Dataset, concatenate
+from nudgenet.data.splitter import Splitter
 from nudgenet.engine import Examples
 from nudgenet.errors import NudgeError
-from nudgenet.targets.kinds import ClassTarget
+
+_MOST_SCORED = 50_000  # Of a streamed table's held-out rows, since they stay in memory.
 
 
 class Block(NamedTuple):
@@ -27,110 +30,102 @@ class Fold(NamedTuple):
 
 
 class Splits(Protocol):
-    """A table's folds, from memory or from disk."""
-
-    n_rows: int
+    n_rows: int  # That training may use.
     n_folds: int
+    dataset: Dataset  # The one in which every fold's held-out rows lie.
 
     def fold(self, index: int) -> Fold: ...
 
-    def whole(self) -> Fold: ...
+    def whole(self) -> Fold:
+        """Every row that training may use, with none held out."""
 
     def contents(self) -> Iterator[np.ndarray]:
         """Arrays that between them tell this table from any other."""
 
 
-def _stratified_places(dataset: Dataset, rng: np.random.Generator) -> np.ndarray:
-    """A place from 0 to 1 for each row, such that any stretch is a fair sample of the target."""
-    n_rows = dataset.n_rows
-    is_class = [isinstance(target, ClassTarget) for target in dataset.targets]
-    shuffled = rng.permutation(n_rows)
-    by_target = shuffled[np.argsort(dataset.actual[shuffled, np.argmax(is_class)], kind="stable")]
-    # Multiples of the golden ratio spread any run of neighbours evenly.
-    sequence = (np.arange(n_rows) * (5**0.5 - 1) / 2 + rng.random()) % 1
-    places = np.empty(n_rows)
-    places[by_target[np.argsort(sequence)]] = np.arange(n_rows) / n_rows
-    return places
-
-
-def _grouped_places(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
-        raise NudgeError("group needs at least two groups, so that one can be held out.")
-    order = rng.permutation(len(sizes))
-    places = np.empty(len(sizes))
-    places[order] = (np.cumsum(sizes[order]) - sizes[order]) / len(groups)
-    return places[group_of]
-
-
-def _latest_first_places(times: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """Rows of one instant share a place, as do a group's, which counts from its first row."""
-    if times.min() == times.max():
-        raise NudgeError("time needs at least two different times, so that one can be held out.")
-    if groups is not None:
-        starts = np.full(groups.max() + 1, np.inf)
-        np.minimum.at(starts, groups, times)
-        times = starts[groups]
-        if times.min() == times.max():
-            raise NudgeError(
-                "Every group starts at the same time, so none is later than the rest. Use time "
-                "alone to predict these groups' future, or group alone to predict new groups."
-            )
-    return np.searchsorted(np.sort(-times), -times) / len(times)
-
-
-class Splitter:
-    """Deals out folds that each hold out a different `share` of the rows, until they wrap round.
-
-    With times there is one fold: the latest rows.
-    """
+class CrossValidation:
+    """The folds of a dataset in memory."""
 
     def __init__(self, dataset: Dataset, share: float, seed: int) -> None:
-        rng = np.random.default_rng(seed)
-        self._dataset, self.n_rows = dataset, dataset.n_rows
-        if dataset.times is not None:
-            places = _latest_first_places(dataset.times, dataset.groups)
-        elif dataset.groups is not None:
-            places = _grouped_places(dataset.groups, rng)
-        else:
-            places = _stratified_places(dataset, rng)
-        self._places, self._distinct = places, np.unique(places)
-        self._share = share
-        self.n_folds = 1 if dataset.times is not None or not share else int(1 / share + 1e-9)
+        self._splitter = Splitter([dataset], share, seed)
+        self.dataset, self.n_rows, self.n_folds = dataset, dataset.n_rows, self._splitter.n_folds
 
-    def contents(self) -> Iterator[np.ndarray]:
-        inputs, *answers = self._dataset.examples
-        return map(np.ascontiguousarray, (*inputs, *answers, self._places))
-
-    def _fold(self, held: np.ndarray) -> Fold:
-        examples, training = self._dataset.examples, np.flatnonzero(~held)
-        return Fold(
-            [Block(examples, training)], len(training), Block(examples, np.flatnonzero(held))
+    def _fold(self, is_held: np.ndarray) -> Fold:
+        training, held_out = (
+            Block(self.dataset.examples, np.flatnonzero(rows)) for rows in (~is_held, is_held)
         )
-
-    def whole(self) -> Fold:
-        """All the rows, with none held out."""
-        return self._fold(np.zeros(len(self._places), bool))
+        return Fold([training], len(training.rows), held_out)
 
     def fold(self, index: int) -> Fold:
-        if not self._share:
-            return self.whole()
-        edges = (index % self.n_folds + np.array([0, 1])) * self._share - 1e-12
-        first, stop = np.searchsorted(self._distinct, edges)
-        # However few the rows or groups, at least one is held out and at least one is left.
-        first = min(first, len(self._distinct) - 1)
-        last = np.clip(stop - 1, first, first + len(self._distinct) - 2)
-        held = (self._places >= self._distinct[first]) & (self._places <= self._distinct[last])
-        return self._fold(held & ~self._last_of_a_class(held))
+        return self._fold(self._splitter.is_held_out(index))
 
-    def _last_of_a_class(self, held: np.ndarray) -> np.ndarray:
-        """The rows of any class that holding these out would leave untaught."""
-        dataset, needed = self._dataset, np.zeros(len(held), bool)
-        if dataset.times is not None or dataset.groups is not None:
-            return needed
-        for target, actual in zip(dataset.targets, dataset.actual.T, strict=True):
-            if isinstance(target, ClassTarget):
-                known = ~np.isnan(actual)
-                classes = actual[known].astype(int)
-                needed[known] |= np.bincount(classes, ~held[known])[classes] == 0
-        return needed
+    def whole(self) -> Fold:
+        return self._fold(np.zeros(self.n_rows, bool))
+
+    def contents(self) -> Iterator[np.ndarray]:
+        return map(np.ascontiguousarray, self.dataset.arrays)
+
+
+def _count_bits(arrays: Sequence[np.ndarray]) -> int:
+    return sum(int(np.bitwise_count(bits).sum()) for bits in arrays)
+
+
+class _Blocks(Sequence[Block]):
+    """Each dataset without its held-out rows, which take one bit each to remember."""
+
+    def __init__(self, datasets: Sequence[Dataset], held_bits: Sequence[np.ndarray] = ()) -> None:
+        self._datasets, self._held_bits = datasets, held_bits
+
+    def __len__(self) -> int:
+        return len(self._datasets)
+
+    def __getitem__(self, index: Any) -> Any:
+        dataset = self._datasets[index]
+        if not self._held_bits:
+            return Block(dataset.examples, np.arange(dataset.n_rows))
+        is_held = np.unpackbits(self._held_bits[index], count=dataset.n_rows)
+        return Block(dataset.examples, np.flatnonzero(is_held == 0))
+
+
+class HoldOut:
+    """One fold of blocks that may lie on disk. It is scored on a dataset of its own."""
+
+    n_folds = 1
+
+    def __init__(
+        self, blocks: Sequence[Dataset], scored: Dataset, held_bits: Sequence[np.ndarray] = ()
+    ) -> None:
+        self._blocks, self._held_bits, self.dataset = blocks, held_bits, scored
+        self.n_rows = sum(block.n_rows for block in blocks)
+        self._n_held = _count_bits(held_bits)
+        if self._n_held == self.n_rows:
+            raise NudgeError("The rows that were read are all held out.", "Raise time_limit.")
+
+    @classmethod
+    def from_share(cls, blocks: Sequence[Dataset], share: float, seed: int) -> "HoldOut":
+        splitter, rng = Splitter(blocks, share, seed), np.random.default_rng(seed)
+        held_bits = [np.packbits(splitter.is_held_out(0, index)) for index in range(len(blocks))]
+        n_held = _count_bits(held_bits)
+        if not n_held:  # Training still needs some rows at hand, to level its spreads on.
+            return cls(blocks, blocks[0].take(np.arange(min(blocks[0].n_rows, 512))), held_bits)
+        scored = []
+        for block, bits in zip(blocks, held_bits, strict=True):
+            rows = np.flatnonzero(np.unpackbits(bits))
+            scored.append(block.take(rows[rng.random(len(rows)) < _MOST_SCORED / n_held]))
+        return cls(blocks, concatenate(scored), held_bits)
+
+    def _scored(self, n_rows: int) -> Block:
+        return Block(self.dataset.examples, np.arange(n_rows))
+
+    def fold(self, index: int) -> Fold:
+        if self._held_bits and not self._n_held:
+            return self.whole()
+        training = _Blocks(self._blocks, self._held_bits)
+        return Fold(training, self.n_rows - self._n_held, self._scored(self.dataset.n_rows))
+
+    def whole(self) -> Fold:
+        return Fold(_Blocks(self._blocks), self.n_rows, self._scored(0))
+
+    def contents(self) -> Iterator[np.ndarray]:
+        for dataset in itertools.chain([self.dataset], self._blocks):
+            yield from map(np.ascontiguousarray, dataset.arrays)

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.data.dataset import Dataset, prepare
-from nudgenet.data.splits import Splitter
+from nudgenet.data.dataset import Dataset
+from nudgenet.data.preparation import prepare
+from nudgenet.data.splits import CrossValidation
 from nudgenet.errors import NudgeError
 from nudgenet.insight.rows import Names
 from nudgenet.io.tables import open_table
 from nudgenet.model.display import SCORE_NAMES
-from nudgenet.runtime.runner import Runner, Watcher
+from nudgenet.runtime.runner import ProgressCallback, Runner
 from nudgenet.settings import Settings, split_options
-from nudgenet.targets.kinds import NumberTarget
-from nudgenet.targets.metrics import score
-from nudgenet.training.ensemble import follow
+from nudgenet.targets import Target
+from nudgenet.targets.significance import paired_gain
+from nudgenet.training.ensemble import fit_ensemble
 from nudgenet.training.plan import LARGE, Plan, make_plan
 from nudgenet.workers import Workers, workers_for
 
@@ -48,40 +49,40 @@ class LossComparison:
     verdict: str
 
 
-def _number_target(dataset: Dataset) -> NumberTarget:
-    if not isinstance(target := dataset.targets[0], NumberTarget):
+def _number_target(dataset: Dataset) -> Target:
+    if "loss" not in (target := dataset.targets[0]).options:
         raise NudgeError(
-            f"{target.name!r} is a {target.kind}, and these losses are for numbers. If it holds "
-            "numbers, set its kind to 'number'."
+            f"{target.name!r} is a {target.kind}, and these losses are for numbers.",
+            "If it holds numbers, set its kind to 'number'.",
+            options={"kinds": {target.name: "number"}},
         )
     return target
 
 
 def _held_out_predictions(
-    dataset: Dataset, settings: Settings, workers: Workers, watcher: Watcher | None
+    dataset: Dataset, settings: Settings, workers: Workers, progress: ProgressCallback | None
 ) -> np.ndarray:
     """A prediction for each row, or NaN for one that no network held out.
 
     One recipe is cross-validated, so that the loss is all that differs and no wild row is missed.
     """
-    plan = make_plan(dataset, dataset.n_rows, settings)
-    splitter = Splitter(dataset, plan.validation, settings.seed)
+    plan = make_plan(dataset.schema, dataset.n_rows, settings)
+    splits = CrossValidation(dataset, plan.validation, settings.seed)
     n_folds = _N_FOLDS if dataset.n_rows <= LARGE else 1
     plan = Plan(plan.recipes[:1], plan.validation, n_folds, 0, True, None)
-    ensemble = follow(plan, dataset, splitter, settings.seed, Runner(workers, watcher))
+    ensemble = fit_ensemble(plan, splits, settings.seed, Runner(workers, progress))
     predictions = np.full(dataset.n_rows, np.nan)
-    predictions[ensemble.held_out_rows] = dataset.targets[0].predicted(ensemble.held_out_outputs)
+    predictions[ensemble.held_out_rows] = dataset.targets[0].decode(ensemble.held_out_outputs)
     return predictions
 
 
 def _clear_gain(ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray, power: int) -> float:
     """The share by which our errors beat theirs, in MAE or RMSE, or zero if that could be luck."""
     own, other = weights * np.abs(ours) ** power, weights * np.abs(theirs) ** power
-    gains = other - own
-    if abs(gains.mean()) <= _CLEARLY * gains.std() / len(gains) ** 0.5:
+    if abs(lead := paired_gain(own, other)) <= _CLEARLY:
         return 0.0
     gain = 1 - (min(own.sum(), other.sum()) / max(own.sum(), other.sum())) ** (1 / power)
-    return float(np.copysign(gain, gains.mean())) if gain >= _SMALLEST_GAIN else 0.0
+    return float(np.copysign(gain, lead)) if gain >= _SMALLEST_GAIN else 0.0
 
 
 def _verdict(robust: str, gains: dict[str, float], worst_share: float) -> tuple[str | None, str]:
@@ -105,12 +106,16 @@ def _verdict(robust: str, gains: dict[str, float], worst_share: float) -> tuple[
     return best, verdict + caveat * bool(lost)
 
 
-def _part_of(progress: Watcher | None, index: int) -> Watcher | None:
+def _part_of(progress: ProgressCallback | None, index: int) -> ProgressCallback | None:
     return progress and (lambda own: progress(own._replace(done=(index + own.done) / len(LOSSES))))
 
 
 def compare_losses(
-    table: Any, target: str | None = None, *, progress: Watcher | None = None, **options: Any
+    table: Any,
+    target: str | None = None,
+    *,
+    progress: ProgressCallback | None = None,
+    **options: Any,
 ) -> LossComparison:
     """Train with MSE, MAE and Huber, and say which suits the table. `options` are `train`'s."""
     settings, reading = split_options({"target": target, **options})
@@ -134,12 +139,12 @@ def compare_losses(
     rows = np.flatnonzero(~np.isnan(sum(predictions.values())))
     actual, weights = dataset.actual[rows, 0], dataset.examples.weights[rows, 0]
     errors = {loss: own[rows] - actual for loss, own in predictions.items()}
-    scores = {loss: score(learned, own[rows], actual, weights) for loss, own in predictions.items()}
+    scores = {loss: learned.score(own[rows], actual, weights) for loss, own in predictions.items()}
 
     squares = weights * errors["mse"] ** 2
     worst = np.argsort(-squares)[: int(np.ceil(_WORST * len(rows)))]
     worst_share = float(squares[worst].sum() / (squares.sum() or 1))
-    names = Names(opened, dataset.encoder, dataset.left_out)
+    names = Names(opened, dataset.encoder, dataset.schema.left_out)
     robust = min(("huber", "mae"), key=lambda loss: scores[loss]["mae"] * scores[loss]["rmse"])
     gains = {
         name: _clear_gain(errors[robust], errors["mse"], weights, power)
@@ -148,7 +153,7 @@ def compare_losses(
     return LossComparison(
         learned.name,
         len(rows),
-        learned.delta,
+        learned.options["delta"],
         {loss: {name: own[name] for name in ("rmse", *LOSSES)} for loss, own in scores.items()},
         worst_share,
         [

@@ -25,7 +25,7 @@ from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
 from nudgenet.parsing.cells import Categorical, gaps_in, is_dates
 from nudgenet.settings import Settings, require
-from nudgenet.targets.kinds import output_slices
+from nudgenet.targets import output_slices
 
 _N_ROWS, _N_ROWS_TO_WEIGH = 4000, 500
 _N_DRIVERS, _N_EXAMPLES = 3, 3

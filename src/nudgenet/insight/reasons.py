@@ -9,7 +9,7 @@ from nudgenet.insight.outcomes import Outcome
 from nudgenet.insight.rows import Rows, written
 from nudgenet.phrasing import count_of
 from nudgenet.settings import INTERVAL, require
-from nudgenet.targets.kinds import NumberTarget, Target
+from nudgenet.targets import Target
 
 DEFAULT_INTERVAL = 0.9
 
@@ -47,7 +47,7 @@ class Answer:
 
 def _interval(target: Target, outputs: Any, share: float | None) -> Interval | None:
     """Too few held-out rows are an error only if the user asked for an interval."""
-    if not isinstance(target, NumberTarget):
+    if not target.has_intervals:
         return None
     try:
         _, low, high = target.columns(outputs, share or DEFAULT_INTERVAL).values()

@@ -19,7 +19,7 @@ from nudgenet.parsing.cells import Categorical, Cells, as_categorical, gaps_in, 
 from nudgenet.parsing.matching import UNKNOWN, Matcher
 from nudgenet.parsing.numbers import is_number
 from nudgenet.phrasing import count_of, readable
-from nudgenet.targets.kinds import ClassTarget, Target
+from nudgenet.targets import Target
 
 _POOL = 16  # Draws for each typical row that is kept.
 
@@ -126,13 +126,6 @@ class Rows:
                 else np.full(self.table.n_rows, np.nan)
             )
         return self._actuals[target.name]
-
-    def learnable(self, target: Target) -> np.ndarray:
-        """The same, with NaN too for a class that the model has no output for."""
-        actual = self.actual(target)
-        if isinstance(target, ClassTarget):
-            return np.where(actual < len(target.classes), actual, np.nan)
-        return actual
 
 
 def read_rows(model: Model, table: Any, options: Mapping[str, Any], row: int | None = None) -> Rows:

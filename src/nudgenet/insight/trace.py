@@ -12,7 +12,6 @@ from nudgenet.insight.rows import Rows, read_rows
 from nudgenet.insight.slicing import member_index, without_spreads
 from nudgenet.model.model import Model
 from nudgenet.settings import POSITIVE, require
-from nudgenet.targets.kinds import ClassTarget, NumberTarget
 
 _RATES = (1e-2, 1e-3, 1e-4, 1e-5)
 
@@ -107,14 +106,14 @@ def _narrowed(layer: LayerStep, used: list[int]) -> LayerStep:
 def _example(rows: Rows, index: int) -> tuple[Examples, list[float]]:
     """The row as training would see it, and its answers: NaN where there is none to learn."""
     targets = rows.model.targets
-    actual = np.array([rows.learnable(target)[index] for target in targets])
+    actual = np.array([target.learnable(rows.actual(target))[index] for target in targets])
     if np.isnan(actual).all():
         raise NudgeError(
             f"Row {index + 1} has no value that the model knows for "
             f"{' or '.join(repr(target.name) for target in targets)}, so there is no mistake to "
             "learn from. Trace a row that has one, or use explain."
         )
-    scaled = np.array([[target.scaled(own) for target, own in zip(targets, actual, strict=True)]])
+    scaled = np.array([[target.encode(own) for target, own in zip(targets, actual, strict=True)]])
     inputs = rows.inputs.take(slice(index, index + 1))
     weights = np.isfinite(scaled).astype(np.float32)
     return Examples(inputs, np.nan_to_num(scaled).astype(np.float32), weights), actual.tolist()
@@ -149,25 +148,25 @@ def _target_steps(
         if np.isnan(actual := actuals[index]):
             continue
         followed, label, scaled_actual = 0, None, float(example.targets[0, index])
-        if isinstance(target, ClassTarget):
+        if target.labels:
             followed = 1 if head.width == 1 else int(actual)
-            label, scaled_actual = target.classes[followed], float(followed == actual)
+            label, scaled_actual = target.labels[followed], float(followed == actual)
         output = own.start + min(followed, head.width - 1)
         whole, old, new = (
-            float(target.predicted(outputs).flat[followed])
+            float(target.decode(outputs).flat[followed])
             for outputs in (together[index], before[:, own], after[:, own])
         )
         steps.append(
             TargetStep(
                 name=target.name,
                 label=label,
-                actual=target.classes[int(actual)] if isinstance(target, ClassTarget) else actual,
+                actual=target.labels[int(actual)] if target.labels else actual,
                 ensemble_prediction=whole,
                 prediction=old,
                 new_prediction=new,
                 output=output,
-                center=target.center if isinstance(target, NumberTarget) else 0.0,
-                scale=target.scale if isinstance(target, NumberTarget) else 1.0,
+                center=target.scaling[0],
+                scale=target.scaling[1],
                 scaled_prediction=float(before[0, output]),
                 scaled_actual=scaled_actual,
                 loss_name=head.loss,

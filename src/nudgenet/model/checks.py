@@ -7,21 +7,12 @@ import numpy as np
 from nudgenet.engine import ACTIVATIONS, Shape
 from nudgenet.features.encoder import Encoder
 from nudgenet.settings import MAX_DEPTH, MAX_MEMBERS, MAX_WIDTH
-from nudgenet.targets.kinds import MAX_CLASSES, ClassTarget, NumberTarget, Target
+from nudgenet.targets import Target
 
 
 def _insist(holds: bool | np.bool, otherwise: str) -> None:
     if not holds:
         raise ValueError(otherwise)
-
-
-def _is_sound_target(target: Target) -> bool:
-    if isinstance(target, ClassTarget):
-        return 2 <= len(target.classes) == len(target.shares) <= MAX_CLASSES
-    if isinstance(target, NumberTarget):
-        has_ratios = bool(target.error_ratios) or target.n_calibration_rows == 0
-        return has_ratios and target.scale > 0 and target.loss in ("mse", "mae", "huber", "poisson")
-    return True
 
 
 def check_schema(encoder: Encoder, targets: Sequence[Target], shares: Sequence[float]) -> None:
@@ -30,7 +21,7 @@ def check_schema(encoder: Encoder, targets: Sequence[Target], shares: Sequence[f
     _insist(bool(encoder.columns and targets), "it has no input or no target")
     encoder.check()
     for target in targets:
-        _insist(_is_sound_target(target), f"its target {target.name!r} is inconsistent")
+        _insist(target.is_sound, f"its target {target.name!r} is inconsistent")
 
 
 def check_shape(shape: Shape, n_curves: int, layers: Sequence[Sequence[np.ndarray]]) -> None:

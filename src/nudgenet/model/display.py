@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from nudgenet.phrasing import count_of
 
-if TYPE_CHECKING:
-    from nudgenet.model.model import Model
+if TYPE_CHECKING:  # The commands import this file, and `--help` must not load NumPy.
+    from nudgenet.model.state import ModelState
 
 SCORE_NAMES = {
     "rmse": "RMSE",
@@ -27,13 +27,13 @@ def rounded(name: str, score: float) -> float:
     return round(score, 3) + 0.0 if name == "r2" else score
 
 
-def headline(model: "Model") -> str:
+def headline(model: "ModelState") -> str:
     networks, n_rows = count_of(len(model.members), "network"), model.summary.n_rows
     n_weights = count_of(sum(net.n_weights for net in model.members), "weight")
     return f"{networks} with {n_weights}, trained on {count_of(n_rows, 'row')}"
 
 
-def column_notes(model: "Model") -> list[tuple[str, str, str]]:
+def column_notes(model: "ModelState") -> list[tuple[str, str, str]]:
     """Each column's name, what it was read as, and a note: targets, inputs, then those left out."""
     return [
         *((each.name, f"target: {each.kind}", each.describe()) for each in model.targets),

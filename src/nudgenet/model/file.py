@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -15,9 +16,9 @@ from nudgenet.features.encoder import Encoder
 from nudgenet.io.writing import replacing
 from nudgenet.model.checks import check_schema, check_shape
 from nudgenet.model.migrations import FORMAT_VERSION, migrated
-from nudgenet.model.model import Model
+from nudgenet.model.state import ModelState
 from nudgenet.model.summary import Summary
-from nudgenet.targets.kinds import Target, heads_of
+from nudgenet.targets import AnyTarget, heads_of
 
 _LARGEST_SCHEMA = 45_000_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
 
@@ -30,7 +31,7 @@ class _Member(msgspec.Struct):
 
 class _Schema(msgspec.Struct):
     encoder: Encoder
-    targets: tuple[Target, ...]
+    targets: tuple[AnyTarget, ...]
     members: tuple[_Member, ...]
     summary: Summary
 
@@ -49,12 +50,14 @@ def _checksum(schema: bytes, tensors: Mapping[str, np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-def to_bytes(model: Model) -> bytes:
+def to_bytes(model: ModelState) -> bytes:
     members = tuple(
         _Member(share, net.shape.activations, net.shape.curves)
         for net, share in zip(model.members, model.shares, strict=True)
     )
-    schema = msgspec.json.encode(_Schema(model.encoder, model.targets, members, model.summary))
+    schema = msgspec.json.encode(
+        _Schema(model.encoder, cast(Any, model.targets), members, model.summary)
+    )
     if len(schema) > _LARGEST_SCHEMA:
         raise NudgeError(
             f"The model's categories and words take {len(schema) // 10**6} MB; a model file holds "
@@ -74,7 +77,7 @@ def to_bytes(model: Model) -> bytes:
     return safetensors.numpy.save(tensors, {"nudgenet": msgspec.json.encode(envelope).decode()})
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: ModelState, path: str | os.PathLike[str]) -> None:
     with replacing(path) as draft:
         draft.write_bytes(to_bytes(model))
 
@@ -106,8 +109,7 @@ def is_model_file(path: str) -> bool:
         return file.read(9)[4:] == b"\0\0\0\0{"
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a saved model. Opening one never runs code from the file."""
+def load_state(path: str | os.PathLike[str]) -> ModelState:
     try:
         with open(path, "rb"):  # For the system's own words on why it cannot be read.
             pass
@@ -144,4 +146,4 @@ def load(path: str | os.PathLike[str]) -> Model:
             f"{path} is damaged, or is not a nudgenet model ({error}). "
             "Restore it from a copy, or train it again."
         ) from error
-    return Model(schema.encoder, schema.targets, nets, shares, schema.summary)
+    return ModelState(schema.encoder, schema.targets, nets, shares, schema.summary)

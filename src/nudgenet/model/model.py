@@ -1,32 +1,36 @@
 """The trained model that users hold."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from nudgenet.engine import Inputs, Net, predict_together
+from nudgenet.engine import Inputs, predict_together
 from nudgenet.errors import NudgeError
-from nudgenet.features.encoder import Encoder
 from nudgenet.io.files import row_for_row
 from nudgenet.io.parts import each_part, is_large, parts_of
 from nudgenet.io.tables import Table, open_table
 from nudgenet.model import ranking
-from nudgenet.model.summary import Summary
+from nudgenet.model.evaluation import Scorer
+from nudgenet.model.file import load_state, save
+from nudgenet.model.state import ModelState
 from nudgenet.phrasing import count_of, did_you_mean
-from nudgenet.settings import INTERVAL, read_options, require
-from nudgenet.targets.kinds import NumberTarget, Target, output_slices
-from nudgenet.targets.metrics import Scores, condensed, score_condensed
+from nudgenet.settings import INTERVAL, Settings, read_options, require
+from nudgenet.targets import Scores, Target, output_slices
 from nudgenet.workers import workers_for
 
+Result = TypeVar("Result")
+
 _ROWS_WORTH_THREADS = 50_000
+_MOST_OUTPUTS_AT_ONCE = 2**21
 
 
-def _results(model: "Model", table: Table, interval: float | None) -> Any:
-    return table.result(model.predict_columns(table, interval))
+def _results(model: "Model", table: Table, interval: float | None, threads: int | None) -> Any:
+    return table.result(model.predict_columns(table, interval, threads))
 
 
 def _with_results(model: "Model", table: Table, interval: float | None) -> Any:
@@ -37,23 +41,15 @@ def _on_part(work: Callable[["Model", Table], Any], model: "Model", table: Table
     return work(model, table)
 
 
-class Model:
+class Model(ModelState):
     """Networks whose predictions are averaged, with all that is needed to read a new table.
 
     It never changes after training, and may be used from several threads at once.
     """
 
-    def __init__(
-        self,
-        encoder: Encoder,
-        targets: Sequence[Target],
-        members: Sequence[Net],
-        shares: Sequence[float],
-        summary: Summary,
-    ) -> None:
-        self.encoder, self.targets, self.summary = encoder, tuple(targets), summary
-        self.members, self.shares = tuple(members), tuple(map(float, shares))
-        self._slices = output_slices(targets)
+    @cached_property
+    def _slices(self) -> list[slice]:
+        return output_slices(self.targets)
 
     def target(self, name: str) -> Target:
         names = [target.name for target in self.targets]
@@ -65,33 +61,50 @@ class Model:
         return self.targets[names.index(name)]
 
     def outputs(self, inputs: Inputs) -> list[np.ndarray]:
-        """The members' average outputs for encoded rows, target by target."""
-        together = predict_together(self.members, self.shares, inputs)
-        return [together[:, own] for own in self._slices]
+        """The members' average outputs for encoded rows, calibrated, target by target."""
+        average = predict_together(self.members, self.shares, inputs)
+        pairs = zip(self.targets, self._slices, strict=True)
+        return [target.calibrate(average[:, own]) for target, own in pairs]
 
-    def _predict_block(self, together_out: np.ndarray, block: tuple[slice, Inputs]) -> None:
-        rows, inputs = block
-        together_out[rows] = predict_together(self.members, self.shares, inputs)
+    def _map_outputs(
+        self, use: Callable[[slice, list[np.ndarray]], Result], table: Table, threads: int | None
+    ) -> list[Result]:
+        """`use(rows, outputs)` for each block of rows, in working memory that does not grow."""
 
-    def outputs_for(self, table: Table) -> list[np.ndarray]:
-        """The same for a table, in working memory that does not grow with it."""
-        together = np.empty((table.n_rows, self._slices[-1].stop), self.members[0].parameters.dtype)
-        blocks = self.encoder.encode_table(table)
-        if table.n_rows < _ROWS_WORTH_THREADS:
-            for block in blocks:
-                self._predict_block(together, block)
-        else:
-            with workers_for() as workers:
-                list(workers.map_together(self._predict_block, together, blocks))
-        return [together[:, own] for own in self._slices]
+        def predict(_: None, block: tuple[slice, Inputs]) -> Result:
+            return use(block[0], self.outputs(block[1]))
 
-    def predict_columns(self, table: Table, interval: float | None = None) -> dict[str, np.ndarray]:
+        blocks = self._small_blocks(table)
+        if table.n_rows < _ROWS_WORTH_THREADS or threads == 1:
+            return [predict(None, block) for block in blocks]
+        with workers_for(threads=threads) as workers:
+            return list(workers.map_together(predict, None, blocks))
+
+    def _small_blocks(self, table: Table) -> Iterator[tuple[slice, Inputs]]:
+        """The encoder's blocks, cut again where there are very many classes."""
+        step = _MOST_OUTPUTS_AT_ONCE // self._slices[-1].stop
+        for rows, inputs in self.encoder.encode_table(table):
+            if inputs.n_rows <= step:
+                yield rows, inputs
+                continue
+            for start in range(0, inputs.n_rows, step):
+                some = inputs.take(slice(start, start + step))
+                yield slice(rows.start + start, rows.start + start + some.n_rows), some
+
+    def outputs_for(self, table: Table, threads: int | None = None) -> list[np.ndarray]:
+        """`outputs`, for a table."""
+        blocks = self._map_outputs(lambda _, outputs: outputs, table, threads)
+        return blocks[0] if len(blocks) == 1 else list(map(np.vstack, zip(*blocks, strict=True)))
+
+    def predict_columns(
+        self, table: Table, interval: float | None = None, threads: int | None = None
+    ) -> dict[str, np.ndarray]:
         if interval is not None:
             require("interval", interval, INTERVAL)
-            if not any(isinstance(target, NumberTarget) for target in self.targets):
+            if not any(target.has_intervals for target in self.targets):
                 raise NudgeError("interval needs a number target. Leave it out for probabilities.")
         columns: dict[str, np.ndarray] = {}
-        for target, own in zip(self.targets, self.outputs_for(table), strict=True):
+        for target, own in zip(self.targets, self.outputs_for(table, threads), strict=True):
             columns |= target.columns(own, interval)
         return columns
 
@@ -102,17 +115,25 @@ class Model:
             yield from each_part(partial(_on_part, work), self, parts, workers)
 
     def predict(
-        self, table: Any, *, interval: float | None = None, client: Any = None, **options: Any
+        self,
+        table: Any,
+        *,
+        interval: float | None = None,
+        client: Any = None,
+        threads: int | None = None,
+        **options: Any,
     ) -> Any:
         """One row per input row: `predicted_<target>`, and `probability_<target>_<class>`.
 
         With `interval=0.9`, `low_<target>` and `high_<target>` hold 90% of actual values. A large
         file is read in parts, by the workers of a Dask `client` if one is given.
         """
+        if threads is not None:
+            Settings(threads=threads)  # Checks it.
         if is_large(table, client):
-            work = partial(_results, interval=interval)
+            work = partial(_results, interval=interval, threads=threads)
             return pl.concat(self._each_part(work, table, client, options))
-        return _results(self, open_table(table, row_for_row(options)), interval)
+        return _results(self, open_table(table, row_for_row(options)), interval, threads)
 
     def predict_parts(
         self, path: Any, *, interval: float | None = None, client: Any = None, **options: Any
@@ -120,29 +141,37 @@ class Model:
         """A file's or folder's own columns and their predictions, some rows at a time, in order."""
         return self._each_part(partial(_with_results, interval=interval), path, client, options)
 
-    def _against_actual(self, table: Table) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    def _condensed(self, table: Table) -> list[dict[str, np.ndarray]]:
+        """For each block of rows and each target that the table has: all that scoring needs."""
         present = [each for each in self.targets if table.names_like(each.name)]
         actuals = {each.name: each.actual(each.read(table)) for each in present or self.targets}
-        return {
-            target.name: (condensed(target, target.predicted(own), actual), actual)
-            for target, own in zip(self.targets, self.outputs_for(table), strict=True)
-            if (actual := actuals.get(target.name)) is not None
-        }
+
+        def condense(rows: slice, outputs: list[np.ndarray]) -> dict[str, np.ndarray]:
+            condensed = {}
+            for target, own in zip(self.targets, outputs, strict=True):
+                if target.name in actuals:
+                    known = ~np.isnan(actual := actuals[target.name][rows])
+                    condensed[target.name] = target.condense(
+                        target.decode(own[known]), actual[known]
+                    )
+            return condensed
+
+        return self._map_outputs(condense, table, None)
 
     def evaluate(self, table: Any, *, client: Any = None, **options: Any) -> dict[str, Scores]:
         """Each target's scores, on the rows where the table gives its value."""
         if is_large(table, client):
-            parts = list(self._each_part(Model._against_actual, table, client, options))
+            parts = self._each_part(Model._condensed, table, client, options)
         else:
-            parts = [self._against_actual(open_table(table, row_for_row(options)))]
-        scores = {}
-        for name in list(parts[0]):
-            pairs = zip(*(part.pop(name) for part in parts), strict=True)
-            predicted, actual = map(np.concatenate, pairs)
-            scores[name] = score_condensed(self.target(name), predicted, actual)
-        if not any(scores.values()):
-            raise NudgeError(f"No row has a value for {' or '.join(map(repr, scores))} to check.")
-        return {name: own for name, own in scores.items() if own}
+            parts = iter([self._condensed(open_table(table, row_for_row(options)))])
+        scorers: dict[str, Scorer] = {}
+        for block in itertools.chain.from_iterable(parts):
+            for name, condensed in block.items():
+                scorers.setdefault(name, Scorer(self.target(name))).add(condensed)
+        scores = {name: own for name, scorer in scorers.items() if (own := scorer.scores())}
+        if not scores:
+            raise NudgeError(f"No row has a value for {' or '.join(map(repr, scorers))} to check.")
+        return scores
 
     def rank(
         self,
@@ -183,8 +212,6 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. If the write fails, the file that was there is untouched."""
-        from nudgenet.model.file import save
-
         save(self, path)
 
     def _repr_html_(self) -> str:
@@ -196,3 +223,8 @@ class Model:
         targets = ", ".join(f"{target.name} ({target.kind})" for target in self.targets)
         inputs = count_of(len(self.encoder.columns), "column")
         return f"<Model: {targets} from {inputs}, {count_of(len(self.members), 'network')}>"
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved model. Opening one never runs code from the file."""
+    return Model(**vars(load_state(path)))

@@ -1,14 +1,10 @@
 """How a model looks in a notebook. It takes its colours and fonts from the notebook's theme."""
 
-from typing import TYPE_CHECKING
-
 import jinja2
 
 from nudgenet.model.display import MAIN_SCORES, column_notes, headline, rounded
+from nudgenet.model.state import ModelState
 from nudgenet.phrasing import readable
-
-if TYPE_CHECKING:
-    from nudgenet.model.model import Model
 
 _TEMPLATE = """
 <div>
@@ -41,7 +37,7 @@ _TEMPLATE = """
 """
 
 
-def notebook_view(model: "Model") -> str:
+def notebook_view(model: ModelState) -> str:
     return jinja2.Template(_TEMPLATE, autoescape=True, trim_blocks=True).render(
         model=model,
         headline=headline(model),

@@ -10,11 +10,10 @@ from nudgenet.errors import NudgeError, warn
 from nudgenet.io.columns import ColumnFormat, read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, as_categorical
-from nudgenet.parsing.markers import TRUTHS, folded
 from nudgenet.parsing.matching import UNKNOWN, Matcher
 from nudgenet.phrasing import count_of
 from nudgenet.settings import Rule
-from nudgenet.targets.kinds import ClassTarget, Target
+from nudgenet.targets import Target
 
 TOP = Rule(lambda value: isinstance(value, Integral) and int(value) > 0, "a whole number from 1 up")
 
@@ -28,29 +27,18 @@ def criterion(targets: Sequence[Target], by: str | None) -> tuple[Target, str]:
     if cut is None:
         listed = ", ".join(repr(target.name) for target in targets)
         raise NudgeError(f"Cannot rank by {by!r}: the model predicts {listed}.")
-    target, label = targets[names.index_of(by[:cut])], by[cut + 1 :]
-    if not isinstance(target, ClassTarget):
-        if label:
-            raise NudgeError(f"{target.name!r} has no classes. Set by to {target.name!r} alone.")
-        return target, f"predicted_{target.name}"
-    [index] = target.index_of([label])
-    if not label and len(target.classes) == 2:
-        answers = [TRUTHS.get(folded(each)) for each in target.classes]
-        index = answers.index(True) if answers.count(True) == 1 else index
-    if index == len(target.classes):
-        choices = ", ".join(f"'{target.name}={each}'" for each in target.classes[:10])
-        raise NudgeError(f"Say which class is best, with by set to one of {choices}.")
-    return target, f"probability_{target.name}_{target.classes[index]}"
+    target = targets[names.index_of(by[:cut])]
+    return target, target.ranking_column(by[cut + 1 :])
 
 
-def _words(table: Table, name: str) -> Categorical:
+def _labels(table: Table, name: str) -> Categorical:
     return as_categorical(read_as(table, name, "words", ColumnFormat()))
 
 
-def _numbered(words: Categorical, matcher: Matcher) -> np.ndarray:
+def _numbered(labels: Categorical, matcher: Matcher) -> np.ndarray:
     """0 for a gap, a number from 1 for each known value, and UNKNOWN for any other."""
-    found = map(matcher.index_of, words.values)
-    return words.per_row([UNKNOWN if index == UNKNOWN else index + 1 for index in found], 0, int)
+    found = map(matcher.index_of, labels.values)
+    return labels.per_row([UNKNOWN if index == UNKNOWN else index + 1 for index in found], 0, int)
 
 
 def unseen_rows(candidates: Table, seen: Table, key: Sequence[str]) -> np.ndarray:
@@ -62,9 +50,9 @@ def unseen_rows(candidates: Table, seen: Table, key: Sequence[str]) -> np.ndarra
             seen.find(name)
         except NudgeError as error:
             raise NudgeError(f"The rows to exclude need the key too. {error}") from None
-        own = _words(candidates, name)
+        own = _labels(candidates, name)
         matcher, n_values = Matcher(own.values), len(own.values) + 1
-        part = np.concatenate([_numbered(each, matcher) for each in (own, _words(seen, name))])
+        part = np.concatenate([_numbered(each, matcher) for each in (own, _labels(seen, name))])
         if keys.max(initial=0) > 2**62 // n_values:
             keys = np.unique(keys, return_inverse=True)[1]
         keys = keys * n_values + part
@@ -94,8 +82,8 @@ def full_key(key: str | Sequence[str], per: str | None, seen: Table) -> list[str
 
 
 def groups_of(table: Table, per: str) -> np.ndarray:
-    words = _words(table, per)
-    return _numbered(words, Matcher(words.values))
+    labels = _labels(table, per)
+    return _numbered(labels, Matcher(labels.values))
 
 
 def best_first(scores: np.ndarray, groups: np.ndarray | None, top: int | None) -> np.ndarray:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from nudgenet.errors import warn
 from nudgenet.phrasing import count_of
-from nudgenet.targets.metrics import Validation
+from nudgenet.targets import Scores
 
 
 class History(Struct, frozen=True):
@@ -13,6 +13,16 @@ class History(Struct, frozen=True):
     training: tuple[float, ...]
     validation: tuple[float, ...]  # Empty for a network that held no rows out.
     best_epoch: int  # From 1: the epoch whose weights were kept.
+
+
+class Validation(Struct, frozen=True, omit_defaults=True):
+    """One target's scores on rows that the scoring networks never trained on."""
+
+    n_rows: int
+    scores: Scores
+    baseline: Scores  # Of always guessing the average.
+    beats_guessing: bool
+    before: Scores = {}  # Of the model that this one was trained on from.
 
 
 class Summary(Struct, frozen=True):
@@ -27,5 +37,7 @@ class Summary(Struct, frozen=True):
             rows = count_of(self.validation[target].n_rows, "held-out row")
             warn(
                 f"On {rows}, the model of {target!r} is not clearly better than guessing the "
-                "average. More rows, or columns that bear on it, would help."
+                "average. More rows, or columns that bear on it, would help.",
+                cause="guessing",
+                column=target,
             )

@@ -8,7 +8,7 @@ import numpy as np
 from nudgenet.engine import Net, head_records
 from nudgenet.model.model import Model
 from nudgenet.onnx_export.preparation import Prepared
-from nudgenet.targets.kinds import ClassTarget, Target, output_slices
+from nudgenet.targets import Target, output_slices
 
 _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "identity": lambda sums: sums,
@@ -59,15 +59,15 @@ def _predictions(net: Net, inputs: Prepared) -> Any:
     )
 
 
-def _class_columns(target: ClassTarget, outputs: Any) -> list[Any]:
-    graph, probabilities = outputs.graph, target.predicted(outputs)
+def _class_columns(target: Target, outputs: Any) -> list[Any]:
+    graph, probabilities = outputs.graph, target.decode(outputs)
     likeliest = graph.node("ArgMax", [probabilities], np.int64, axis=1, keepdims=0)
-    by_class = (probabilities[:, index] for index in range(len(target.classes)))
-    return [graph.tensor(target.classes)[likeliest], *by_class]
+    by_class = (probabilities[:, index] for index in range(len(target.labels)))
+    return [graph.tensor(target.labels)[likeliest], *by_class]
 
 
 def _columns(target: Target, outputs: Any, width: int, interval: float | None) -> dict[str, Any]:
-    if not isinstance(target, ClassTarget):
+    if not target.labels:
         return target.columns(outputs, interval)
     names = target.columns(np.ones((0, width)), interval)
     return dict(zip(names, _class_columns(target, outputs), strict=True))
@@ -79,5 +79,7 @@ def answers(model: Model, inputs: Prepared, interval: float | None) -> dict[str,
     together: Any = sum(share * _predictions(net, inputs) for net, share in members)
     columns: dict[str, Any] = {}
     for target, own in zip(model.targets, output_slices(model.targets), strict=True):
-        columns |= _columns(target, together[:, own], own.stop - own.start, interval)
+        columns |= _columns(
+            target, target.calibrate(together[:, own]), own.stop - own.start, interval
+        )
     return columns

@@ -11,7 +11,7 @@ from nudgenet.engine import Learner, Net, WatchedStep, plain_groups, watch_step
 from nudgenet.errors import NudgeError
 from nudgenet.model.model import Model
 from nudgenet.network import Network
-from nudgenet.targets.kinds import heads_of
+from nudgenet.targets import heads_of
 from nudgenet.training.plain import PlainTable
 
 MAX_ROWS = 5000

@@ -11,7 +11,7 @@ from nudgenet.playground.experiment import Experiment
 from nudgenet.playground.messages import View
 from nudgenet.playground.points import FEATURES
 from nudgenet.playground.sources import Source
-from nudgenet.targets.kinds import ClassTarget, output_slices
+from nudgenet.targets import output_slices
 
 _SURFACE_SIDE, _NEURON_SIDE = 80, 24
 
@@ -90,15 +90,15 @@ class Plot:
     def _output_shades(self, grid: Inputs) -> np.ndarray:
         outputs, targets = self._experiment.net.predict(grid), self._table.targets
         for index, (target, own) in enumerate(zip(targets, output_slices(targets), strict=True)):
-            if not isinstance(target, ClassTarget):
-                outputs[:, own.start] = self._shades(index, target.predicted(outputs[:, own]))
+            if not target.labels:
+                outputs[:, own.start] = self._shades(index, target.decode(outputs[:, own]))
         return outputs
 
     def scene(self) -> dict[str, Any]:
         """What stays the same while the network learns."""
         cells, rows = self._source.cells, self._experiment.rows
         places = [axis.places(cells[axis.name][rows]).round(4) for axis in self._axes]
-        classes = self.target.classes if isinstance(self.target, ClassTarget) else None
+        classes = self.target.labels or None
         marks = self.actual if classes else self._shades(self.target_index, self.actual).round(3)
         return {
             "choices": self._choices,
@@ -120,7 +120,7 @@ class Plot:
         curve = None
         if self._has_curve:
             top_row = net.predict(self._fine, np.arange(_SURFACE_SIDE))[:, self.outputs]
-            curve = self._axes[1].places(self.target.predicted(top_row))
+            curve = self._axes[1].places(self.target.decode(top_row))
         return {
             "surface": _pictures(self._output_shades(self._fine)[:, self.outputs]),
             "pictures": [_pictures(layer) for layer in layers],

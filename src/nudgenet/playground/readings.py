@@ -9,8 +9,7 @@ from nudgenet.parsing.cells import Categorical, Cells, is_dates
 from nudgenet.playground.experiment import Experiment
 from nudgenet.playground.messages import View
 from nudgenet.playground.plot import Plot
-from nudgenet.targets.kinds import output_slices
-from nudgenet.targets.metrics import score
+from nudgenet.targets import output_slices
 
 ROWS_PER_PAGE = 4
 
@@ -65,9 +64,7 @@ def readings(experiment: Experiment, plot: Plot, view: View) -> dict[str, Any]:
     examples, test = experiment.examples, slice(experiment.n_training, None)
     outputs = experiment.net.predict(examples.inputs)
     losses = row_losses(experiment.net.shape.heads, outputs, examples.targets, examples.weights)
-    scores = score(
-        plot.target, plot.target.predicted(outputs[test, plot.outputs]), plot.actual[test]
-    )
+    scores = plot.target.score(plot.target.decode(outputs[test, plot.outputs]), plot.actual[test])
     example = min(view.example, experiment.n_training - 1)
     return {
         "epoch": experiment.epoch,

@@ -113,7 +113,7 @@ class Tab:
                 each.name
                 for each in table.targets
                 if each.name in self._setup.classes
-                or (each.kind != "class" and is_coarse(source.cells[each.name]))
+                or (not each.labels and is_coarse(source.cells[each.name]))
             ],
             "n_rows": source.table.n_rows,
             "n_training": experiment.n_training,

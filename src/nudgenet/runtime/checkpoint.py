@@ -1,6 +1,6 @@
 """A file from which a killed run carries on. It holds arrays and JSON, never a pickle.
 
-A run replays exactly, so the file needs only the state of each stage's members.
+A run replays exactly, so the file needs only the state of each stage's tasks.
 """
 
 import hashlib
@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.data.splits import Fold
 from nudgenet.errors import NudgeError
 from nudgenet.io.writing import check_writable, replacing
-from nudgenet.training.member import Member
+from nudgenet.runtime.task import Task
 
 _SHORTEST_GAP = 1.0  # Seconds.
 _WORK_PER_SAVE = 30  # Times as long as saving takes.
@@ -60,25 +59,25 @@ class Checkpoint:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def begin_stage(self, members: Sequence[Member], folds: Sequence[Fold]) -> None:
-        """Bring new members to where the last run left them, if it came this far."""
+    def begin_stage(self, tasks: Sequence[Task], data: Sequence[Any]) -> None:
+        """Bring new tasks to where the last run left them, if it came this far."""
         self._stage += 1
         states: dict[int, dict[str, np.ndarray]] = {}
         try:
             for key, array in self._arrays.items():
                 if key.startswith(f"{self._stage}/"):
-                    _, member, name = key.split("/")
-                    states.setdefault(int(member), {})[name] = array
+                    _, task, name = key.split("/")
+                    states.setdefault(int(task), {})[name] = array
             for index, state in states.items():
-                members[index].restore(state, folds[index])
+                tasks[index].restore(state, data[index])
         except (LookupError, TypeError, ValueError) as error:
             raise self._damaged() from error
 
-    def save(self, members: Sequence[Member]) -> None:
+    def save(self, tasks: Sequence[Task]) -> None:
         """None of them may be running."""
         started = time.monotonic()
-        for index, member in enumerate(members):
-            for name, array in member.state().items():
+        for index, task in enumerate(tasks):
+            for name, array in task.state().items():
                 self._arrays[f"{self._stage}/{index}/{name}"] = array.copy()
         with replacing(self._path) as draft, draft.open("wb") as file:
             np.savez(file, **self._arrays)

@@ -1,17 +1,18 @@
-"""Advancing members side by side on workers, in slices short enough to interrupt."""
+"""Advancing tasks side by side on workers, in slices short enough to interrupt."""
 
 import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from nudgenet.data.splits import Fold
-from nudgenet.runtime.budget import Pace
+from nudgenet.runtime.budget import TimeBudget
 from nudgenet.runtime.checkpoint import Checkpoint
-from nudgenet.training.member import Member
+from nudgenet.runtime.task import Task
 from nudgenet.workers import Workers
+
+AnyTask = TypeVar("AnyTask", bound=Task)
 
 _FINISHING = 0.03  # The share of a time limit that is kept for calibration.
 
@@ -22,20 +23,25 @@ class Progress(NamedTuple):
     validation_loss: float | None
 
 
-Watcher = Callable[[Progress], None]  # It may raise StopIteration, to finish with what there is.
+ProgressCallback = Callable[
+    [Progress], None
+]  # It may raise StopIteration, to finish with what there is.
 
 
-def _advance(folds: Sequence[Fold], index: int, member: Member, n_steps: int) -> Member:
-    return member.advance(folds[index], n_steps)
+def _advance(data: Sequence[Any], index: int, task: AnyTask, n_steps: int) -> AnyTask:
+    return task.advance(data[index], n_steps)
 
 
 class Runner:
     """Runs the stages of one training job, one after another. Its time starts when it is made."""
 
     def __init__(
-        self, workers: Workers, watcher: Watcher | None = None, time_limit: float | None = None
+        self,
+        workers: Workers,
+        progress: ProgressCallback | None = None,
+        time_limit: float | None = None,
     ) -> None:
-        self.workers, self._watcher = workers, watcher
+        self.workers, self._progress = workers, progress
         self.checkpoint: Checkpoint | None = None
         self.is_cut_short = False
         self.seconds_reserved = 0.0  # For later stages.
@@ -55,47 +61,48 @@ class Runner:
     def has_time(self) -> bool:
         return not self._is_stopped and time.monotonic() < self._deadline
 
-    def _report(self, members: list[Member], latest: Member, part: float) -> None:
-        if self._watcher:
-            done = sum(each.rows_done / each.rows_planned for each in members) / len(members)
+    def _report(self, tasks: list[AnyTask], latest: AnyTask, part: float) -> None:
+        if self._progress:
+            done = sum(
+                each.schedule.rows_done / each.schedule.rows_planned for each in tasks
+            ) / len(tasks)
             done = min(max(self._done + part * done, self.time_used), 1)
-            curves = latest.training_losses, latest.validation_losses
             try:
-                self._watcher(Progress(done, *(curve[-1] if curve else None for curve in curves)))
+                self._progress(Progress(done, *latest.latest_losses))
             except StopIteration:
                 self._is_stopped = True
 
     def run(
         self,
-        members: Sequence[Member],
-        folds: Sequence[Fold],
+        tasks: Sequence[AnyTask],
+        data: Sequence[Any],
         part: float,
         is_optional: bool = False,
-    ) -> list[Member]:
-        """Train each member on its fold. This stage is `part` of the whole job.
+    ) -> list[AnyTask]:
+        """Train each task on its own data. This stage is `part` of the whole job.
 
-        When time is short, the members all finish early. In an optional stage they take turns
+        When time is short, the tasks all finish early. In an optional stage they take turns
         instead, and those that time does not reach are returned unfinished.
         """
-        latest, checkpoint = list(members), self.checkpoint
+        latest, checkpoint = list(tasks), self.checkpoint
         if checkpoint:
-            checkpoint.begin_stage(latest, folds)
-        shared = self.workers.share(folds) if latest else None
-        pace = Pace(latest, folds, self._deadline)
+            checkpoint.begin_stage(latest, data)
+        shared = self.workers.share(data) if latest else None
+        budget = TimeBudget(latest, data, self._deadline)
         takes_turns = is_optional and self._limit < math.inf
         waiting = deque(index for index, each in enumerate(latest) if not each.is_finished)
-        running: dict[Future[Member], int] = {}
+        running: dict[Future[AnyTask], int] = {}
 
         def submit(index: int) -> None:
-            member = latest[index]
-            n_steps = pace.steps(index, self.workers.task_size, self.workers.count)
-            running[self.workers.submit(_advance, shared, index, member, n_steps)] = index
+            task = latest[index]
+            n_steps = budget.steps(index, self.workers.task_size, self.workers.count)
+            running[self.workers.submit(_advance, shared, index, task, n_steps)] = index
 
         def collect() -> None:
             for future in wait(running, 0.25, FIRST_COMPLETED).done:
                 index = running.pop(future)
                 latest[index] = future.result()
-                pace.record(index, latest[index])
+                budget.record(index, latest[index])
                 if not latest[index].is_finished:
                     waiting.insert(0 if takes_turns else len(waiting), index)
                 self._report(latest, latest[index], part)
@@ -110,17 +117,17 @@ class Runner:
             while (waiting or running) and self.has_time:
                 while waiting and len(running) < self.workers.count:
                     if not is_optional:
-                        latest[waiting[0]].shorten(pace.affordable_share())
+                        latest[waiting[0]].schedule.shorten(budget.affordable_share())
                     submit(waiting.popleft())
                 collect()
                 if checkpoint and checkpoint.is_due:
                     pause()
             pause()
-            if waiting or any(each.rows_allowed for each in latest):
+            if waiting or any(each.schedule.rows_allowed for each in latest):
                 self.is_cut_short, self.checkpoint = True, None
             while not is_optional and (waiting or running):
                 while waiting:
-                    latest[waiting[0]].shorten(0)
+                    latest[waiting[0]].schedule.shorten(0)
                     submit(waiting.popleft())
                 collect()
         finally:

@@ -1,140 +1,127 @@
-"""How good predictions are, in the target's own units."""
+"""Scores in a target's own units, from tallies that add up, so that memory does not grow."""
 
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-from msgspec import Struct
 
 from nudgenet.engine import Head, row_losses
-from nudgenet.targets.kinds import ClassTarget, NumberTarget, Target
+from nudgenet.targets.histogram import Histogram
 
 Scores: TypeAlias = dict[str, Any]
-_CLEARLY = 2.0  # Standard errors.
 
 
-class Validation(Struct, frozen=True, omit_defaults=True):
-    """One target's scores on rows that the scoring networks never trained on."""
-
-    n_rows: int
-    scores: dict[str, Any]
-    baseline: dict[str, Any]  # The scores of always guessing the average.
-    beats_guessing: bool
-    before: dict[str, Any] = {}  # The scores of the model that this one was trained on from.
+def _losses(head: Head, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> Any:
+    return row_losses([head], predicted[:, None], actual[:, None], weights[:, None])[:, 0]
 
 
-def _mean_loss(head: Head, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> float:
-    rows = predicted.reshape(len(actual), -1)
-    return float(row_losses([head], rows, actual[:, None], weights[:, None]).sum() / weights.sum())
+def of_actual_class(probabilities: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """The probability that each row gave its own class: 0 for one that the model lacks."""
+    last = probabilities.shape[1] - 1
+    given = probabilities[np.arange(len(actual)), np.minimum(actual, last).astype(int)]
+    return np.where(actual > last, 0, given)
 
 
-def _number_scores(
-    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
-) -> Scores:
-    mse = _mean_loss(Head("mse", 0), predicted, actual, weights)
-    average = np.full(len(actual), np.average(actual, weights=weights))
-    variance = _mean_loss(Head("mse", 0), average, actual, weights)
-    delta = target.delta if isinstance(target, NumberTarget) else 1.0
-    scores = {
-        "rmse": mse**0.5,
-        "mse": mse,
-        "mae": _mean_loss(Head("mae", 0), predicted, actual, weights),
-        "huber": _mean_loss(Head("huber", 0, delta=delta), predicted, actual, weights),
-        "r2": 1 - mse / variance if variance else float(mse == 0),
-    }
-    positive = actual > 0
-    if actual.min() >= 0 and positive.mean() > 0.5:
+def log_losses(of_actual: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return _losses(Head("softmax", 0), of_actual, np.zeros(len(of_actual)), weights)
+
+
+class Tally:
+    """A dataclass of sums over some rows."""
+
+    def __add__(self: Any, other: "Tally") -> "Tally":
+        sums = {name: own for name, own in vars(self).items() if name != "labels"}
+        return replace(self, **{name: own + getattr(other, name) for name, own in sums.items()})
+
+    def scores(self) -> Scores:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class _Moments:
+    """A weighted mean, and the sum of squares round it, which add up without losing precision."""
+
+    weight: float
+    mean: float
+    squares: float
+
+    def __add__(self, other: "_Moments") -> "_Moments":
+        weight, apart = self.weight + other.weight, other.mean - self.mean
+        between = apart**2 * self.weight * other.weight / weight
+        mean = self.mean + apart * other.weight / weight
+        return _Moments(weight, mean, self.squares + other.squares + between)
+
+
+@dataclass(frozen=True)
+class RegressionTally(Tally):
+    actual: _Moments
+    losses: np.ndarray  # The weighted sums of MSE, MAE and Huber.
+    signs: np.ndarray  # How many actual values are negative, zero and positive.
+    relative_errors: Histogram  # Of the positive ones.
+
+    @classmethod
+    def of(cls, condensed: np.ndarray, weights: np.ndarray, delta: float) -> Self:
+        actual, predicted = condensed
+
+        def total(loss: str, guesses: np.ndarray = predicted) -> float:
+            return float(_losses(Head(loss, 0, delta=delta), guesses, actual, weights).sum())
+
+        mean, positive = float(np.average(actual, weights=weights)), actual > 0
         relative = np.abs(predicted[positive] / np.maximum(actual[positive], 1e-150) - 1)
-        scores["median_percent_error"] = 100 * float(np.median(relative))
-    return scores
-
-
-def _auc(probability: np.ndarray, is_second: np.ndarray, weights: np.ndarray) -> float:
-    """The chance that a row of the second class outranks one of the first. A tie counts half."""
-    _, rank = np.unique(probability, return_inverse=True)
-    first, second = (np.bincount(rank, weights * own) for own in (~is_second, is_second))
-    return float((second * (np.cumsum(first) - first / 2)).sum() / (first.sum() * second.sum()))
-
-
-def _class_scores(
-    target: ClassTarget, verdicts: np.ndarray, actual: np.ndarray, weights: np.ndarray
-) -> Scores:
-    n_classes, chosen, right = len(target.classes), verdicts[:, 0].astype(int), actual.astype(int)
-    of_right = np.ascontiguousarray(verdicts[:, 1])
-    scores: Scores = {
-        "log_loss": _mean_loss(Head("softmax", 0, 1), of_right, np.zeros(len(right)), weights),
-        "accuracy": float(np.average(chosen == right, weights=weights)),
-    }
-    if n_classes == 2 and 0 < (right == 1).sum() < len(right):
-        scores["auc"] = _auc(verdicts[:, 2], right == 1, weights)
-    hits = np.bincount(chosen, weights * (chosen == right), n_classes)
-    for name, among in (("precision", chosen), ("recall", right)):
-        totals = np.bincount(among, weights, n_classes)[:n_classes]
-        shares = np.divide(hits, totals, out=np.zeros(n_classes), where=totals > 0)
-        scores[name] = dict(zip(map(str, target.classes), shares.tolist(), strict=True))
-    return scores
-
-
-def condensed(target: Target, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
-    """All that scores need, however many classes there are.
-
-    For a class that is the likeliest one, and the probabilities of the actual and the second one.
-    """
-    if not isinstance(target, ClassTarget):
-        return predicted
-    with_unseen, right = np.pad(predicted, ((0, 0), (0, 1))), np.nan_to_num(actual).astype(int)
-    of_right = with_unseen[np.arange(len(right)), right]
-    return np.column_stack([predicted.argmax(axis=1), of_right, predicted[:, 1]])
-
-
-def score(
-    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = None
-) -> Scores:
-    """Score the rows whose actual value is known. With none, there are no scores."""
-    return score_condensed(target, condensed(target, predicted, actual), actual, weights)
-
-
-def score_condensed(
-    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray | None = None
-) -> Scores:
-    weights = np.ones(len(actual)) if weights is None else weights.astype(np.float64)
-    known = ~np.isnan(actual) & (weights > 0)
-    if not known.any():
-        return {}
-    if isinstance(target, ClassTarget):
-        return _class_scores(target, predicted[known], actual[known], weights[known])
-    return _number_scores(target, predicted[known], actual[known], weights[known])
-
-
-def guesses(target: Target, n_rows: int) -> np.ndarray:
-    """What always guessing the training average would predict."""
-    if isinstance(target, ClassTarget):
-        return np.tile(target.shares, (n_rows, 1))
-    return np.full(n_rows, target.average)
-
-
-def validate(
-    target: Target, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
-) -> Validation:
-    """Score held-out rows, and judge whether the model clearly beats every constant guess."""
-    if isinstance(target, ClassTarget):
-        totals = np.bincount(actual.astype(int), weights, len(target.classes))
-        rivals = [(Head("softmax", 0, len(totals)), totals / totals.sum())]
-    else:
-        # Squared errors hide a gain on a skewed target, and absolute ones on a mostly zero one.
-        median = np.quantile(actual, 0.5, weights=weights, method="inverted_cdf")
-        rivals = [(Head("mae", 0), median), (Head("mse", 0), np.average(actual, weights=weights))]
-
-    def clearly_beats(head: Head, guess: Any) -> bool:
-        guess_losses, own_losses = (
-            row_losses([head], each.reshape(len(actual), -1), actual[:, None], weights[:, None])
-            for each in (np.broadcast_to(guess, predicted.shape), predicted)
+        return cls(
+            _Moments(float(weights.sum()), mean, total("mse", np.full(len(actual), mean))),
+            np.array([total("mse"), total("mae"), total("huber")]),
+            np.bincount(np.sign(actual).astype(int) + 1, minlength=3),
+            Histogram.of(relative, np.ones((1, len(relative)))),
         )
-        gains = guess_losses - own_losses
-        return bool(gains.mean() > _CLEARLY * gains.std() / len(gains) ** 0.5)
 
-    return Validation(
-        len(actual),
-        score(target, predicted, actual, weights),
-        score(target, guesses(target, len(actual)), actual, weights),
-        any(clearly_beats(*rival) for rival in rivals),
-    )
+    def scores(self) -> Scores:
+        mse, mae, huber = (self.losses / self.actual.weight).tolist()
+        variance = self.actual.squares / self.actual.weight
+        r2 = 1 - mse / variance if variance else float(mse == 0)
+        scores = {"rmse": mse**0.5, "mse": mse, "mae": mae, "huber": huber, "r2": r2}
+        n_negative, n_zero, n_positive = self.signs
+        if not n_negative and n_positive > n_zero:
+            scores["median_percent_error"] = 100 * self.relative_errors.median()
+        return scores
+
+
+@dataclass(frozen=True)
+class ClassTally(Tally):
+    labels: Sequence[Any]
+    weight: float
+    log_loss: float
+    n_right: float  # Weighted, like the counts by class.
+    right: np.ndarray
+    chosen: np.ndarray
+    actual: np.ndarray
+    odds: Histogram  # For two classes: the odds given to the second, in each one's rows.
+
+    @classmethod
+    def of(cls, condensed: np.ndarray, weights: np.ndarray, labels: Sequence[Any]) -> Self:
+        (actual, chosen), (of_actual, odds) = condensed[:2].astype(int), condensed[2:]
+        n_classes, if_right = len(labels), weights * (chosen == actual)
+        paired = slice(None if n_classes == 2 else 0)
+        return cls(
+            labels,
+            float(weights.sum()),
+            float(log_losses(of_actual, weights).sum()),
+            float(if_right.sum()),
+            np.bincount(chosen, if_right, n_classes),
+            np.bincount(chosen, weights, n_classes),
+            np.bincount(actual, weights, n_classes)[:n_classes],
+            Histogram.of(odds[paired], (weights * [actual != 1, actual == 1])[:, paired]),
+        )
+
+    def scores(self) -> Scores:
+        scores: Scores = {
+            "log_loss": self.log_loss / self.weight,
+            "accuracy": self.n_right / self.weight,
+        }
+        if self.odds.weights.any(axis=1).all():
+            scores["auc"] = self.odds.auc()
+        for name, totals in (("precision", self.chosen), ("recall", self.actual)):
+            shares = np.divide(self.right, totals, out=np.zeros(len(totals)), where=totals > 0)
+            scores[name] = dict(zip(map(str, self.labels), shares.tolist(), strict=True))
+        return scores

@@ -1,4 +1,4 @@
-"""The members that a model averages: the race's winners, trained again on every row."""
+"""The members that a model averages: the selected recipes, refitted on every row."""
 
 from dataclasses import dataclass, replace
 
@@ -9,16 +9,20 @@ from nudgenet.data.splits import Fold, Splits
 from nudgenet.engine import Net
 from nudgenet.model.summary import History
 from nudgenet.runtime.runner import Runner
-from nudgenet.targets.kinds import heads_of
+from nudgenet.targets import heads_of
 from nudgenet.training.member import Member
 from nudgenet.training.plan import Plan
-from nudgenet.training.selection import Entry, held_out_rows, race, with_trust
+from nudgenet.training.selection import (
+    Candidate,
+    fit_candidates,
+    held_out_rows,
+    with_ensemble_weights,
+)
+from nudgenet.training.spreads import credit_averaging, level_spreads, levelled_average, noise_left
 
-_LEAST_TRUST = 0.06  # Below this a recipe costs more at prediction than it adds.
-_RACER_VOTE = 0.7  # Against a finalist's 1, for having seen fewer rows.
-_FINALISTS_TO_SPARE_ONE = 4
-_LEVELLING_ROWS = 512
-_SPREAD_POWER = 1.2  # Hard rows are the most overfitted, so training errors understate them most.
+_LEAST_WEIGHT = 0.06  # Below this a recipe costs more at prediction than it adds.
+_FOLD_MEMBER_VOTE = 0.7  # Against a refit member's 1, for having seen fewer rows.
+_REFITS_TO_SPARE_ONE = 4
 
 
 @dataclass(frozen=True)
@@ -30,143 +34,128 @@ class Ensemble:
     held_out_outputs: np.ndarray  # Each row's, from networks that never trained on it.
 
 
-def _seats(trust: list[float], n_seats: int) -> list[int]:
-    """Whose recipe each finalist follows, in proportion to trust (the Sainte-Laguë method)."""
-    seats: list[int] = []
-    for _ in range(n_seats):
-        seats.append(max(range(len(trust)), key=lambda i: trust[i] / (2 * seats.count(i) + 1)))
-    return seats
+def finished_net(member: Member, dataset: Dataset) -> Net:
+    """Its best network, without label smoothing and with its spreads levelled."""
+    shape = replace(member.best.shape, heads=heads_of(dataset.targets))
+    level_spreads(net := Net.from_layers(shape, member.best.layers), dataset)
+    return net
 
 
-def _spread_outputs(dataset: Dataset) -> list[int]:
-    losses = [head.loss for head in heads_of(dataset.targets) for _ in range(head.width)]
-    return [output for output, loss in enumerate(losses) if loss == "spread"]
-
-
-def finished_nets(members: list[Member], dataset: Dataset) -> list[Net]:
-    """Spreads are learned from training errors, whose level differs by member: it is set to 1."""
-    spaced = slice(None, None, 1 + dataset.n_rows // _LEVELLING_ROWS)
-    sample, heads = dataset.examples.inputs.take(spaced), heads_of(dataset.targets)
-    nets = [Net.from_layers(replace(m.best.shape, heads=heads), m.best.layers) for m in members]
-    if spreads := _spread_outputs(dataset):
-        for net in nets:
-            net.layers[-1].weights[:, spreads] *= _SPREAD_POWER
-            net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
-    return nets
-
-
-def levelled(outputs: list[np.ndarray], shares: list[float], dataset: Dataset) -> np.ndarray:
-    """The average of held-out outputs, each levelled as its network is."""
-    stacked, spreads = np.array(outputs, np.float64), _spread_outputs(dataset)
-    if stacked.size:
-        stacked[..., spreads] **= _SPREAD_POWER
-        stacked[..., spreads] /= np.exp(np.log(stacked[..., spreads]).mean(axis=1, keepdims=True))
-    return np.average(stacked, axis=0, weights=shares)
-
-
-def _concentration(shares: list[float]) -> float:
-    """How much of one network's own noise is left in an average with these shares."""
-    return sum(share**2 for share in shares) / sum(shares) ** 2
-
-
-def _outputs_with_witness(
-    entries: list[Entry],
-    witness: Member,
-    seat: int,
-    shares: list[float],
-    dataset: Dataset,
-    rows: np.ndarray,
-) -> np.ndarray:
-    """The held-out outputs, where a finalist takes half the trust of the entry at `seat`.
-
-    How those two differ measures one network's noise. The spreads are raised by as much of it as
-    a model with these `shares` averages away, which narrows the intervals that they size.
-    """
-    outputs = [*(entry.outputs for entry in entries), witness.held_out_outputs[witness.best_epoch]]
-    trust = [entry.trust for entry in entries]
-    trust[seat] /= 2
-    trust.append(trust[seat])
-    together, apart = levelled(outputs, trust, dataset), outputs[seat] - outputs[-1]
-
-    gone, examples = _concentration(trust) - _concentration(shares), dataset.examples
-    numbers = [head.target for head in heads_of(dataset.targets) if head.loss == "spread"]
-    for target, spread in zip(numbers, _spread_outputs(dataset), strict=True):
-        weights = examples.weights[rows, target] / together[:, spread] ** 2
-        noise = weights @ apart[:, spread - 1] ** 2 / 2
-        error = weights @ (together[:, spread - 1] - examples.targets[rows, target]) ** 2
-        together[:, spread] /= np.clip(1 - gone * noise / (error + 1e-100), 0.7, 1) ** 0.5
-    return together
-
-
-def _trusted(entries: list[Entry], plan: Plan) -> list[Entry]:
-    if plan.n_members and plan.keeps_racers:  # All must stay, so all must count for something.
-        return [replace(entry, trust=max(entry.trust, _LEAST_TRUST / 4)) for entry in entries]
-    return [entry for entry in entries if entry.trust >= _LEAST_TRUST]
-
-
-def racing_folds(plan: Plan, splits: Splits) -> list[Fold]:
+def selection_folds(plan: Plan, splits: Splits) -> list[Fold]:
     return [splits.fold(index) for index in range(min(plan.n_folds, splits.n_folds))]
 
 
-def _race_part(plan: Plan, folds: list[Fold]) -> float:
-    n_racers = len(plan.recipes) * len(folds)
-    return n_racers / (n_racers + plan.n_finalists)
+def _selection_part(plan: Plan, folds: list[Fold]) -> float:
+    """The share of the job that comes before refitting."""
+    n_members = len(plan.recipes) * len(folds)
+    return n_members / (n_members + plan.n_refits)
 
 
-def follow(plan: Plan, dataset: Dataset, splits: Splits, seed: int, runner: Runner) -> Ensemble:
-    folds = racing_folds(plan, splits)
-    entries = race(plan.recipes, folds, dataset, (seed, 0), runner, _race_part(plan, folds))
-    return conclude(entries, plan, dataset, splits, seed, runner)
+def _selected(candidates: list[Candidate], plan: Plan) -> list[Candidate]:
+    candidates = with_ensemble_weights(candidates)
+    if plan.n_members and plan.keeps_fold_members:  # All must stay, so all must count.
+        return [replace(each, weight=max(each.weight, _LEAST_WEIGHT / 4)) for each in candidates]
+    return [each for each in candidates if each.weight >= _LEAST_WEIGHT]
 
 
-def conclude(
-    entries: list[Entry], plan: Plan, dataset: Dataset, splits: Splits, seed: int, runner: Runner
+def _allocation(weights: list[float], n_refits: int) -> list[int]:
+    """The candidate for each refit, in proportion to weight (the Sainte-Laguë method)."""
+    chosen: list[int] = []
+    for _ in range(n_refits):
+        chosen.append(
+            max(range(len(weights)), key=lambda i: weights[i] / (2 * chosen.count(i) + 1))
+        )
+    return chosen
+
+
+def _member_weights(
+    candidates: list[Candidate],
+    refits: dict[Member, int],
+    keeps_fold_members: bool,
+    most: int | None,
+) -> dict[Member, float]:
+    """Each candidate's weight, shared among its members. `refits` gives each one's candidate."""
+    weights: dict[Member, float] = {}
+    for index, candidate in enumerate(candidates):
+        votes = {member: 1.0 for member, own in refits.items() if own == index}
+        votes |= {member: _FOLD_MEMBER_VOTE for member in candidate.members if keeps_fold_members}
+        total = sum(votes.values())
+        weights |= {member: candidate.weight * vote / total for member, vote in votes.items()}
+    for spare in sorted(weights, key=weights.__getitem__)[: -(most or len(weights))]:
+        del weights[spare]
+    return weights
+
+
+def _outputs_with_twin(
+    candidates: list[Candidate],
+    twin: Member,
+    index: int,
+    model_weights: list[float],
+    held_out: Dataset,
+) -> np.ndarray:
+    """The held-out outputs, where a second member takes half the weight of candidate `index`."""
+    outputs = [*(each.outputs for each in candidates), twin.best_outputs]
+    weights = [each.weight for each in candidates]
+    weights[index] /= 2
+    weights.append(weights[index])
+    average = levelled_average(outputs, weights, held_out.targets)
+    removed = noise_left(weights) - noise_left(model_weights)
+    credit_averaging(average, outputs[index] - outputs[-1], removed, held_out)
+    return average
+
+
+def refit(
+    candidates: list[Candidate], plan: Plan, splits: Splits, seed: int, runner: Runner
 ) -> Ensemble:
-    """Train the finalists of a race. Racers stand in for any that there is no time for."""
-    entries, folds = _trusted(with_trust(entries), plan), racing_folds(plan, splits)
-    seats = _seats([entry.trust for entry in entries], plan.n_finalists)
-    own_folds = [splits.whole()] * len(seats)
+    """Train the best recipes again. Their fold members stand in if there is no time to."""
+    dataset, folds = splits.dataset, selection_folds(plan, splits)
+    candidates = _selected(candidates, plan)
+    allocation = _allocation([each.weight for each in candidates], plan.n_refits)
+    own_folds = [splits.whole()] * len(allocation)
     # One network errs more than an average does, so a lone winner's errors would make intervals
-    # too wide. Where there are enough finalists, one joins it on the held-out rows.
-    has_witness = (
-        plan.keeps_racers and plan.validation > 0 and len(seats) >= _FINALISTS_TO_SPARE_ONE
+    # too wide. Where there are enough refits, the first is a held-out member instead.
+    holds_one_out = (
+        plan.keeps_fold_members and plan.validation > 0 and len(allocation) >= _REFITS_TO_SPARE_ONE
     )
-    if has_witness:
+    if holds_one_out:
         own_folds[0] = folds[0]
-    starters = [
+    members = [
         Member(
-            entries[seat].recipe,
-            dataset.encoder,
-            dataset.targets,
+            candidates[chosen].recipe,
+            dataset.schema,
             fold.n_training_rows,
             (seed, 1, index),
-            plan.last_epoch(entries[seat].recipe, entries[seat].best_epoch),
+            plan.last_epoch(candidates[chosen].recipe, candidates[chosen].best_epoch),
         )
-        for index, (seat, fold) in enumerate(zip(seats, own_folds, strict=True))
+        for index, (chosen, fold) in enumerate(zip(allocation, own_folds, strict=True))
         if runner.has_time
     ]
-    finalists = runner.run(starters, own_folds[: len(starters)], 1 - _race_part(plan, folds), True)
-    seated = [pair for pair in zip(finalists, seats, strict=False) if pair[0].is_finished]
-    keeps_racers = plan.keeps_racers or len(seated) < len(seats)
+    members = runner.run(members, own_folds[: len(members)], 1 - _selection_part(plan, folds), True)
+    refits = {each: own for each, own in zip(members, allocation, strict=False) if each.is_finished}
+    keeps_fold_members = plan.keeps_fold_members or len(refits) < len(allocation)
+    weights = _member_weights(candidates, refits, keeps_fold_members, plan.n_members)
 
-    shares: dict[Member, float] = {}
-    for index, entry in enumerate(entries):
-        votes = {each: 1.0 for each, seat in seated if seat == index}
-        votes |= {racer: _RACER_VOTE for racer in entry.racers if keeps_racers}
-        shares |= {each: entry.trust * vote / sum(votes.values()) for each, vote in votes.items()}
-    for spare in sorted(shares, key=shares.__getitem__)[: -(plan.n_members or len(shares))]:
-        del shares[spare]
-
-    held_out, sizes = held_out_rows(folds), list(shares.values())
-    if has_witness and finalists and finalists[0].is_finished:
-        together = _outputs_with_witness(entries, finalists[0], seats[0], sizes, dataset, held_out)
+    rows = held_out_rows(folds)
+    if holds_one_out and members and members[0].is_finished:
+        twin = members[0], allocation[0]
+        outputs = _outputs_with_twin(candidates, *twin, list(weights.values()), dataset.take(rows))
     else:
-        together = levelled([e.outputs for e in entries], [e.trust for e in entries], dataset)
-    rows, first = np.unique(held_out, return_index=True)
+        each_outputs = [each.outputs for each in candidates]
+        outputs = levelled_average(
+            each_outputs, [each.weight for each in candidates], dataset.targets
+        )
+    rows, first = np.unique(rows, return_index=True)
     return Ensemble(
-        finished_nets(list(shares), dataset),
-        [share / sum(shares.values()) for share in shares.values()],
-        [racer.history for entry in entries for racer in entry.racers],
+        [finished_net(member, dataset) for member in weights],
+        [weight / sum(weights.values()) for weight in weights.values()],
+        [member.stopping.history for each in candidates for member in each.members],
         rows,
-        together[first],
+        outputs[first],
     )
+
+
+def fit_ensemble(plan: Plan, splits: Splits, seed: int, runner: Runner) -> Ensemble:
+    folds = selection_folds(plan, splits)
+    part = _selection_part(plan, folds)
+    candidates = fit_candidates(plan.recipes, folds, splits.dataset, (seed, 0), runner, part)
+    return refit(candidates, plan, splits, seed, runner)

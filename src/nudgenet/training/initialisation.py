@@ -19,7 +19,7 @@ from nudgenet.engine import (
     plain_groups,
 )
 from nudgenet.features.encoder import Encoder
-from nudgenet.targets.kinds import ClassTarget, ProbabilityTarget, Target, heads_of, output_slices
+from nudgenet.targets import Target, heads_of, output_slices
 from nudgenet.training.recipe import Recipe
 
 _BETAS = (0.9, 0.99)
@@ -38,9 +38,9 @@ def _curve(n_knots: int, bins: int, rng: np.random.Generator) -> Curve:
 
 def _smoothed(head: Head, target: Target) -> Head:
     """Scaled to the rarest class, whose probabilities an even share would swamp."""
-    if not isinstance(target, ClassTarget):
+    if not target.labels:
         return head
-    return head._replace(smoothing=_SMOOTHING * len(target.shares) * min(target.shares))
+    return head._replace(smoothing=_SMOOTHING * len(target.guess) * min(target.guess))
 
 
 def _shape(
@@ -60,11 +60,11 @@ def _shape(
 
 def _best_constant(target: Target) -> np.ndarray | float:
     """The outputs that would predict the average. Numbers are scaled to make theirs zero."""
-    if isinstance(target, ClassTarget):
-        logs = np.log(np.maximum(target.shares, 1e-6))
+    if target.labels:
+        logs = np.log(np.maximum(target.guess, 1e-6))
         return logs[1] - logs[0] if len(logs) == 2 else logs - logs.mean()
-    if isinstance(target, ProbabilityTarget):
-        return np.log((target.average + 1e-6) / (1 - target.average + 1e-6))
+    if target.is_probability:
+        return np.log((target.guess + 1e-6) / (1 - target.guess + 1e-6))
     return 0.0
 
 

@@ -1,147 +1,131 @@
-"""One network of the ensemble, as picklable state that is advanced some steps at a time."""
+"""The fit loop of one network of the ensemble."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Self
 
+import msgspec
 import numpy as np
 
+from nudgenet.data.dataset import Schema
 from nudgenet.data.splits import Fold
 from nudgenet.engine import Net, row_losses
 from nudgenet.errors import NudgeError
-from nudgenet.features.encoder import Encoder
-from nudgenet.model.summary import History
-from nudgenet.targets.kinds import Target
+from nudgenet.runtime.schedule import Schedule
+from nudgenet.training.early_stopping import EarlyStopping
 from nudgenet.training.initialisation import new_learner
 from nudgenet.training.recipe import Recipe
+from nudgenet.training.sampler import Sampler
 
-_WARM_UP = 0.05  # Of the steps.
-_COUNTS = (
-    *("best_epoch", "training_losses", "validation_losses", "rows_done", "rows_planned"),
-    *("_blocks_left", "_epoch_rows"),
-)
 _DIVERGED = 1e4  # Times the size of the scaled targets.
+_SCORING_COST = 0.4  # Of predicting a row, against that of training on it.
+_Counts = tuple[Schedule, EarlyStopping, int, list[int]]
 
 
 class Member:
-    """Its result depends on its recipe, fold and seed, never on how its steps were sliced.
+    """A `runtime.Task`, whose data is a fold. Its result depends on its recipe, fold and seed.
 
-    It keeps the epoch with the lowest held-out loss, or the last if it holds no rows out.
-    `last_epoch` stops it early, without changing the schedule of its learning rate.
+    `best` is its network at the epoch that early stopping chose. `last_epoch` ends training sooner
+    than the recipe would, without changing the learning rates.
     """
 
     def __init__(
         self,
         recipe: Recipe,
-        encoder: Encoder,
-        targets: list[Target],
+        schema: Schema,
         n_rows: int,
         seed: Sequence[int],
         last_epoch: int | None = None,
-        remembers_every_epoch: bool = False,
+        keeps_every_epoch: bool = False,
         start: Net | None = None,
     ) -> None:
-        self.recipe = recipe = replace(recipe, batch_size=min(recipe.batch_size, n_rows))
-        self._rng = np.random.default_rng(seed)
-        self.learner = new_learner(recipe, encoder, targets, self._rng, start)
+        recipe = replace(recipe, batch_size=min(recipe.batch_size, n_rows))
+        rng = np.random.default_rng(seed)
+        self.learner = new_learner(recipe, schema.encoder, schema.targets, rng, start)
         self.best: Net = self.learner.net.copy()
-        self.best_epoch = 0
-        self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch.
-        self.training_losses: list[float] = []
-        self.validation_losses: list[float] = []
-        self.rows_done = 0
-        self.rows_scheduled = recipe.epochs * n_rows  # Where the learning rate reaches zero.
-        self.rows_planned = (last_epoch or recipe.epochs) * n_rows
-        self.rows_allowed: int | None = None  # Fewer than planned, when time is short.
-        self._n_rows = n_rows
-        self._remembers_every_epoch = remembers_every_epoch
-        self._blocks_left: list[int] = []  # Of this epoch. The last is the one in hand.
-        self._rows_left = np.empty(0, np.int64)  # Of that block.
-        self._epoch_losses = np.zeros(len(targets))
-        self._epoch_rows = 0
+        self.schedule = Schedule(
+            recipe.batch_size,
+            recipe.learning_rate,
+            rows_scheduled=recipe.epochs * n_rows,
+            rows_planned=(last_epoch or recipe.epochs) * n_rows,
+        )
+        self.stopping = EarlyStopping(patience=max(recipe.patience * recipe.epochs, 3))
+        self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch: the best, or every one.
+        self._keeps_every_epoch = keeps_every_epoch
+        self._sampler = Sampler(rng)
+        self._epoch_losses, self._epoch_rows = np.zeros(len(schema.targets)), 0
 
-    @property
-    def is_finished(self) -> bool:
-        return self._rows_to_go <= 0 and not self._epoch_rows
-
-    @property
-    def _rows_to_go(self) -> int:
-        return min(self.rows_planned, self.rows_allowed or self.rows_planned) - self.rows_done
-
-    @property
-    def _schedule(self) -> int:
-        return self.rows_allowed or self.rows_scheduled
-
-    def shorten(self, share: float) -> None:
-        """Do only this share of what remains, with the learning rate at zero by then."""
-        allowed = self.rows_done + int(share * (self.rows_planned - self.rows_done))
-        self.rows_allowed = max(allowed, self.recipe.batch_size) if share < 1 else None
-
-    @property
-    def history(self) -> History:
-        return History(tuple(self.training_losses), tuple(self.validation_losses), self.best_epoch)
-
-    def _rates(self, n_rows: int) -> np.ndarray:
-        """A short warm-up, then a straight line down to zero."""
-        starts = np.arange(self.rows_done, self.rows_done + n_rows, self.recipe.batch_size)
-        warming = (starts + self.recipe.batch_size) / (_WARM_UP * self._schedule)
-        return self.recipe.learning_rate * np.minimum(warming, 1 - starts / self._schedule)
-
-    def advance(self, fold: Fold, n_steps: int) -> "Member":
-        """Take up to `n_steps` more steps. Returns itself, so that a remote worker can reply."""
-        last_step = self.learner.n_steps + n_steps
-        while self.learner.n_steps < last_step and self._rows_to_go > 0:
-            if not self._blocks_left:
-                self._blocks_left = self._rng.permutation(len(fold.training)).tolist()
-            block = fold.training[self._blocks_left[-1]]
-            if not len(self._rows_left):
-                self._rows_left = self._rng.permutation(block.rows)
-            n_rows = (last_step - self.learner.n_steps) * self.recipe.batch_size
-            n_rows = min(n_rows, self._rows_to_go)
-            order, self._rows_left = self._rows_left[:n_rows], self._rows_left[n_rows:]
-            self.learner.train(block.examples, order, self._rates(len(order)), self._epoch_losses)
-            self.rows_done += len(order)
-            self._epoch_rows += len(order)
-            if not len(self._rows_left):
-                self._blocks_left.pop()
-            if self._epoch_rows and not self._blocks_left:
+    def advance(self, fold: Fold, n_steps: int) -> Self:
+        schedule, last_step = self.schedule, self.learner.n_steps + n_steps
+        while self.learner.n_steps < last_step and schedule.rows_to_go > 0:
+            n_rows = (last_step - self.learner.n_steps) * schedule.batch_size
+            examples, rows = self._sampler.take(fold.training, min(n_rows, schedule.rows_to_go))
+            self.learner.train(examples, rows, schedule.rates(len(rows)), self._epoch_losses)
+            schedule.rows_done += len(rows)
+            self._epoch_rows += len(rows)
+            if self._epoch_rows and self._sampler.is_between_epochs:
                 self._end_epoch(fold)
-        if self._epoch_rows and self._rows_to_go <= 0:
+        if self._epoch_rows and schedule.rows_to_go <= 0:
             self._end_epoch(fold)
         return self
+
+    def _end_epoch(self, fold: Fold) -> None:
+        net, (examples, rows) = self.learner.net, fold.held_out
+        training_loss, validation_loss = float(self._epoch_losses.sum()) / self._epoch_rows, None
+        self._epoch_losses[:] = self._epoch_rows = 0
+        self._refuse_divergence(training_loss, examples.targets)
+        outputs = net.predict(examples.inputs, rows)
+        if len(rows):
+            answers = examples.targets[rows], examples.weights[rows]
+            validation_loss = float(row_losses(net.shape.heads, outputs, *answers).sum()) / len(
+                rows
+            )
+
+        is_best = self.stopping.record(training_loss, validation_loss)
+        if is_best:
+            self.best.parameters[:] = net.parameters
+        if self._keeps_every_epoch:
+            self.held_out_outputs[self.stopping.epoch] = outputs
+        elif is_best:
+            self.held_out_outputs = {self.stopping.epoch: outputs}
+        if self.stopping.should_stop:
+            self.schedule.stop()
 
     def _refuse_divergence(self, loss: float, targets: np.ndarray) -> None:
         is_wild = not loss < _DIVERGED and not loss < _DIVERGED * np.abs(targets).max(initial=1)
         if is_wild or not np.abs(self.learner.net.parameters).max() < 1e15:
-            rate = self.recipe.learning_rate
+            rate = self.schedule.learning_rate
             raise NudgeError(
-                "Training diverged: the loss grew without bound. Use a learning rate below "
-                f"{rate:g}, such as {rate / 10:g}."
+                "Training diverged: the loss grew without bound.",
+                f"Use a learning rate below {rate:g}, such as {rate / 10:g}.",
+                options={"learning_rate": rate / 10},
+                cause="diverged",
             )
 
-    def _end_epoch(self, fold: Fold) -> None:
-        net, (examples, rows) = self.learner.net, fold.held_out
-        self.training_losses.append(float(self._epoch_losses.sum()) / self._epoch_rows)
-        self._epoch_losses[:] = self._epoch_rows = 0
-        self._refuse_divergence(self.training_losses[-1], examples.targets)
-        epoch = len(self.training_losses)
+    @property
+    def best_outputs(self) -> np.ndarray:
+        """What `best` predicts for the held-out rows."""
+        return self.held_out_outputs[self.stopping.best_epoch]
 
-        if len(rows):
-            outputs = net.predict(examples.inputs, rows)
-            answers = examples.targets[rows], examples.weights[rows]
-            loss = float(row_losses(net.shape.heads, outputs, *answers).sum()) / len(rows)
-            is_best = loss <= min(self.validation_losses, default=loss)
-            self.validation_losses.append(loss)
-            if self._remembers_every_epoch:
-                self.held_out_outputs[epoch] = outputs
-            elif is_best:
-                self.held_out_outputs = {epoch: outputs}
-            if not is_best:
-                if epoch - self.best_epoch > max(self.recipe.patience * self.recipe.epochs, 3):
-                    self.rows_planned = self.rows_done
-                return
-        self.best.parameters[:] = net.parameters
-        self.best_epoch = epoch
+    @property
+    def is_finished(self) -> bool:
+        return self.schedule.rows_to_go <= 0 and not self._epoch_rows
+
+    @property
+    def latest_losses(self) -> tuple[float | None, float | None]:
+        training, validation = self.stopping.training_losses, self.stopping.validation_losses
+        return training[-1] if training else None, validation[-1] if validation else None
+
+    @property
+    def cost_per_row(self) -> float:
+        shape = self.learner.net.shape
+        shared = shape.n_values - shape.curve_starts[-1] * shape.blocks[0][2]
+        per_row = 3 * shared + 8 * shape.n_lookups * shape.widths[0] + 2000
+        per_step = 16 * (shape.n_values - shape.n_codes * shape.blocks[0][2])
+        return per_row + per_step / self.schedule.batch_size
+
+    def validation_cost(self, fold: Fold) -> float:
+        return _SCORING_COST * self.cost_per_row * len(fold.held_out.rows)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         """Those that training changes in place. None holds an offset that a kernel would trust."""
@@ -159,30 +143,23 @@ class Member:
         }
 
     def state(self) -> dict[str, np.ndarray]:
-        """All that sets it apart from a new member made with the same arguments."""
-        counts = {name: getattr(self, name) for name in _COUNTS}
-        plain = (
-            counts,
-            self.learner.n_steps,
-            self._rng.bit_generator.state,
-            [*self.held_out_outputs],
-        )
-        return self._arrays() | {
-            "plain": np.frombuffer(json.dumps(plain).encode(), np.uint8),
-            "rows_left": self._rows_left,
+        counts = self.schedule, self.stopping, self._epoch_rows, [*self.held_out_outputs]
+        return {
+            **self._arrays(),
+            **self._sampler.state(),
+            "n_steps": np.array(self.learner.n_steps),
+            "counts": np.frombuffer(msgspec.msgpack.encode(counts), np.uint8),
             "outputs": np.array(list(self.held_out_outputs.values()), np.float32),
         }
 
     def restore(self, state: dict[str, np.ndarray], fold: Fold) -> None:
         for name, array in self._arrays().items():
             array[:] = state[name]
-        counts, n_steps, self._rng.bit_generator.state, epochs = json.loads(bytes(state["plain"]))
-        vars(self).update({name: counts[name] for name in _COUNTS})
-        self.learner.n_steps = int(n_steps)
+        self.learner.n_steps = int(state["n_steps"])
+        self._sampler.restore(state, fold.training)
+        saved, self.stopping, self._epoch_rows, epochs = msgspec.msgpack.decode(
+            bytes(state["counts"]), type=_Counts
+        )
+        self.schedule.rows_done, self.schedule.rows_planned = saved.rows_done, saved.rows_planned
         shape = len(epochs), len(fold.held_out.rows), self.best.shape.widths[-1]
         self.held_out_outputs = dict(zip(epochs, state["outputs"].reshape(shape), strict=True))
-        self._rows_left = state["rows_left"].astype(np.int64).ravel()
-        if len(self._rows_left):
-            block = fold.training[self._blocks_left[-1]]
-            if not np.isin(self._rows_left, block.rows).all():
-                raise ValueError("it names rows that the table lacks")

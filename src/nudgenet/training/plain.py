@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from nudgenet.data.dataset import prepare
+from nudgenet.data.preparation import prepare
 from nudgenet.engine import Examples, Inputs, Net
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
@@ -17,7 +16,7 @@ from nudgenet.model.summary import Summary
 from nudgenet.network import Network
 from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings, read_options
-from nudgenet.targets.kinds import ClassTarget, NumberTarget, Target, heads_of
+from nudgenet.targets import Target, heads_of
 
 
 def _input_names(encoder: Encoder) -> list[str]:
@@ -31,10 +30,10 @@ def _input_names(encoder: Encoder) -> list[str]:
 
 
 def _output_names(target: Target) -> list[str]:
-    if not isinstance(target, ClassTarget):
-        return [target.name]
-    labels = target.classes[1:] if len(target.classes) == 2 else target.classes
-    return [f"{target.name} = {label}" for label in labels]
+    return [
+        target.name if label is None else f"{target.name} = {label}"
+        for label in target.outcomes.values()
+    ]
 
 
 class PlainTable:
@@ -60,16 +59,11 @@ class PlainTable:
             settings = replace(settings, ignore=[name for name in source.names if name not in used])
         dataset = prepare(source, settings)
         # Naming a loss at first would have made a number of every target, even one of 0s and 1s.
-        if losses := {each.name: loss for each in dataset.targets if each.kind == "number"}:
+        if losses := {each.name: loss for each in dataset.targets if "loss" in each.options}:
             dataset = prepare(source, replace(settings, loss=losses))
 
-        self.encoder, self._left_out = dataset.encoder, dataset.left_out
-        self.targets = [
-            msgspec.structs.replace(each, predicts_spread=False)
-            if isinstance(each, NumberTarget)
-            else each
-            for each in dataset.targets
-        ]
+        self.encoder, self._left_out = dataset.encoder, dataset.schema.left_out
+        self.targets = [each.for_plain_network() for each in dataset.targets]
         self.cells = self.encoder.read(source)
         self.actual = np.column_stack([each.actual(each.read(source)) for each in self.targets])
 
@@ -89,7 +83,7 @@ class PlainTable:
         """The chosen rows' inputs, and their targets on the network's own scale."""
         inputs = self.encoder.encode_cells([own[rows] for own in self.cells], len(rows))
         pairs = zip(self.targets, self.actual[rows].T, strict=True)
-        scaled = np.column_stack([target.scaled(actual) for target, actual in pairs])
+        scaled = np.column_stack([target.encode(actual) for target, actual in pairs])
         known = ~np.isnan(scaled)
         return Examples(Inputs.plain(self.numbers(inputs)), np.where(known, scaled, 0), known * 1.0)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from nudgenet.data.dataset import Dataset
+from nudgenet.data.dataset import Schema
 from nudgenet.settings import Settings
-from nudgenet.targets.kinds import heads_of
+from nudgenet.targets import heads_of
 from nudgenet.training.recipe import (
     CAUTIOUS,
     DETAILED,
@@ -19,7 +19,7 @@ from nudgenet.training.recipe import (
 )
 
 TINY, SMALL, LARGE, HUGE = 700, 2_000, 200_000, 1_000_000  # Rows.
-_AMPLE = 10_000  # Rows of which an eighth is enough to judge a race.
+_AMPLE = 10_000  # Rows of which an eighth is enough to compare recipes on.
 _WIDE = 100  # Columns.
 _MAX_HELD_OUT = 40_000
 _MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
@@ -29,18 +29,18 @@ _OVERRUN = 1.3
 
 @dataclass(frozen=True)
 class Plan:
-    """The recipes race on `n_folds` folds. Then the winners train `n_finalists` on every row."""
+    """The recipes are compared on `n_folds` folds. Then the best are refitted on every row."""
 
     recipes: tuple[Recipe, ...]
     validation: float
     n_folds: int
-    n_finalists: int
-    keeps_racers: bool  # Whether the racers join the finalists in the model.
+    n_refits: int
+    keeps_fold_members: bool  # Whether those that held rows out join the refits in the model.
     n_members: int | None  # Exactly this many, if the user said so.
     is_by_time: bool = False
 
     def last_epoch(self, recipe: Recipe, best_epoch: int) -> int:
-        """When a finalist stops. An average of networks bears more training than one does.
+        """When a refit stops. An average of networks bears more training than one does.
 
         Rows later than any seen can make the first epoch look best, yet they must still be learned.
         """
@@ -62,26 +62,26 @@ def _recipes(n_rows: int, n_columns: int) -> list[Recipe]:
     return [DETAILED, FINE] if n_rows > LARGE else [DETAILED, SMOOTH, FINE, CAUTIOUS]
 
 
-def _entrants(effort: str, n_rows: int, n_columns: int) -> list[tuple[Recipe, float, int]]:
+def _variants(effort: str, n_rows: int, n_columns: int) -> list[tuple[Recipe, float, int]]:
     """Each recipe, with a factor on its epochs and one on its width."""
     recipes = _recipes(n_rows, n_columns)[: 2 if effort == "fast" or n_rows > LARGE else None]
-    entrants = [(recipe, 0.2 if effort == "fast" else 1.0, 1) for recipe in recipes]
-    return entrants + [(recipe, 2.0, 2) for recipe in recipes if effort == "best"]
+    variants = [(recipe, 0.2 if effort == "fast" else 1.0, 1) for recipe in recipes]
+    return variants + [(recipe, 2.0, 2) for recipe in recipes if effort == "best"]
 
 
 def _fitted(
     recipe: Recipe,
     length: float,
     widening: int,
-    dataset: Dataset,
+    schema: Schema,
     n_rows: int,
     settings: Settings,
 ) -> Recipe:
     """The recipe at this table's scale, with whatever the user set taking precedence."""
-    n_outputs = sum(head.width for head in heads_of(dataset.targets))
+    n_outputs = sum(head.width for head in heads_of(schema.targets))
     width = widening * (128 if n_outputs > 20 or n_rows > LARGE else 64)
-    most_bins = max(_MAX_CURVE_ROWS // max(dataset.encoder.scaler.n_curves, 1), 4)
-    epochs = recipe.epochs * length * _shortening(n_rows, len(dataset.encoder.columns))
+    most_bins = max(_MAX_CURVE_ROWS // max(schema.encoder.scaler.n_curves, 1), 4)
+    epochs = recipe.epochs * length * _shortening(n_rows, len(schema.encoder.columns))
     batch_size = np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
     recipe = replace(
         recipe,
@@ -98,30 +98,29 @@ def _fitted(
     return replace(recipe, **{name: each for name, each in explicit.items() if each is not None})
 
 
-def make_plan(dataset: Dataset, n_rows: int, settings: Settings) -> Plan:
-    """`n_rows` counts the whole table, of which `dataset` may be a sample."""
+def make_plan(schema: Schema, n_rows: int, settings: Settings) -> Plan:
     effort, n_members = settings.effort, settings.members
     validation = settings.validation
     if validation is None:
         share = 0.125 if n_rows >= (TINY if effort == "fast" else _AMPLE) else 0.2
         validation = min(share, _MAX_HELD_OUT / n_rows)
     # With no rows held out nothing would notice overfitting, so the schedule is the short one.
-    entrants = _entrants(effort if validation else "fast", n_rows, len(dataset.encoder.columns))
-    recipes = tuple(dict.fromkeys(_fitted(*each, dataset, n_rows, settings) for each in entrants))
+    variants = _variants(effort if validation else "fast", n_rows, len(schema.encoder.columns))
+    recipes = tuple(dict.fromkeys(_fitted(*each, schema, n_rows, settings) for each in variants))
 
     n_folds = 5 if n_rows < TINY else 2 if n_rows < SMALL and effort != "fast" else 1
-    n_finalists = {"fast": 0, "balanced": 6, "best": 10}[effort]
+    n_refits = {"fast": 0, "balanced": 6, "best": 10}[effort]
     if n_rows > LARGE:
-        n_finalists = 0 if n_rows > HUGE else n_finalists // 3
+        n_refits = 0 if n_rows > HUGE else n_refits // 3
 
-    # Racers that miss the latest rows, or a large part of very few, would only dilute the answer.
+    # Members that miss the latest rows, or a large part of very few, would only dilute the answer.
     is_by_time = settings.time is not None
-    keeps_racers = not is_by_time and n_folds == 1
-    if not validation:  # Nothing can judge a race, so the first recipe is simply trained.
-        return Plan(recipes[:1], 0.0, 1, (n_members or n_finalists + 2) - 1, True, n_members)
-    if not keeps_racers:
-        n_finalists = n_members or n_finalists + 2
+    keeps_fold_members = not is_by_time and n_folds == 1
+    if not validation:  # Nothing can compare recipes, so the first recipe is simply trained.
+        return Plan(recipes[:1], 0.0, 1, (n_members or n_refits + 2) - 1, True, n_members)
+    if not keeps_fold_members:
+        n_refits = n_members or n_refits + 2
     elif n_members:
         recipes = recipes[:n_members]
-        n_finalists = n_members - len(recipes)
-    return Plan(recipes, validation, n_folds, n_finalists, keeps_racers, n_members, is_by_time)
+        n_refits = n_members - len(recipes)
+    return Plan(recipes, validation, n_folds, n_refits, keeps_fold_members, n_members, is_by_time)

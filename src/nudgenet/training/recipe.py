@@ -1,4 +1,4 @@
-"""How one network is built and trained, and the few recipes that race on every table."""
+"""How one network is built and trained, and the few recipes that are tried on every table."""
 
 from dataclasses import dataclass
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from nudgenet.data.dataset import prepare
+from nudgenet.data.preparation import prepare
 from nudgenet.errors import warn
 from nudgenet.model.file import to_bytes
 from nudgenet.model.model import Model
-from nudgenet.runtime.runner import Watcher
+from nudgenet.runtime.runner import ProgressCallback
 from nudgenet.settings import split_options
-from nudgenet.training.calibration import finish
-from nudgenet.training.ensemble import follow
+from nudgenet.training.calibration import calibrate
+from nudgenet.training.ensemble import fit_ensemble
 from nudgenet.training.job import checkpointed, open_job
 from nudgenet.training.warm_start import prepare_further, starting_point, train_further
 
@@ -20,7 +20,7 @@ def train(
     table: Any,
     target: str | Sequence[str] | None = None,
     *,
-    progress: Watcher | None = None,
+    progress: ProgressCallback | None = None,
     **options: Any,
 ) -> Model:
     """Train a model to predict the `target` column, or columns, from the others.
@@ -38,13 +38,13 @@ def train(
         open_job(table, settings, reading, progress, preparing) as job,
         checkpointed(job, settings, to_bytes(start) if start and settings.checkpoint else b""),
     ):
-        dataset, plan, splits, runner = job
+        plan, splits, runner = job
         if not runner.has_time:
             warn("Reading the table used up time_limit, so the model is barely trained. Raise it.")
         if start:
-            model = train_further(start, dataset, plan, splits, settings, runner)
+            model = train_further(start, job, settings)
         else:
-            ensemble = follow(plan, dataset, splits, settings.seed, runner)
-            model = finish(dataset, ensemble, splits.n_rows)
+            ensemble = fit_ensemble(plan, splits, settings.seed, runner)
+            model = calibrate(ensemble, splits.dataset, splits.n_rows)
     model.warn_if_guessing()
     return model

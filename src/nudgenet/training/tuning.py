@@ -1,4 +1,4 @@
-"""`tune`: the default race, with as many more entrants as there is time for."""
+"""`tune`: the default selection, with as many more recipes as there is time for."""
 
 import math
 import time
@@ -13,21 +13,21 @@ import polars as pl
 
 from nudgenet.errors import NudgeError, warn
 from nudgenet.model.model import Model
-from nudgenet.runtime.budget import work_per_row
-from nudgenet.runtime.runner import Watcher
+from nudgenet.runtime.runner import ProgressCallback
 from nudgenet.settings import Settings, split_options
-from nudgenet.training.calibration import finish
-from nudgenet.training.ensemble import conclude, racing_folds
+from nudgenet.targets.significance import paired_gain
+from nudgenet.training.calibration import calibrate
+from nudgenet.training.ensemble import refit, selection_folds
 from nudgenet.training.job import Job, open_job
 from nudgenet.training.plan import Plan
 from nudgenet.training.recipe import Recipe
-from nudgenet.training.selection import Entry, errors_behind, race
+from nudgenet.training.selection import Candidate, fit_candidates
 
 _TIME_LIMIT = 60.0
 _N_LEADERS = 3  # New trials vary these, and only these may join the model.
 _ROUND = 4  # Trials, or more if there are more workers.
 _MOST_CHANGES = 3
-_MARGIN = 1.5  # On the time that the finalists are expected to take.
+_MARGIN = 1.5  # On the time that the refits are expected to take.
 _FALSE_ALARMS = 0.05  # The chance that any trial wins by luck alone.
 
 _WIDTHS = (32, 64, 128, 256)
@@ -77,54 +77,57 @@ def _varied(recipe: Recipe, settings: Settings, rng: np.random.Generator) -> Rec
     return replace(recipe, **changes)
 
 
-def _leading(entries: list[Entry]) -> list[Entry]:
-    return sorted(entries, key=lambda entry: entry.loss)[:_N_LEADERS]
+def _leading(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda each: each.loss)[:_N_LEADERS]
 
 
-def _plan_for(winners: list[Entry], plan: Plan) -> Plan:
-    """Finalists take the places in the model that the default's racers would have had."""
-    n_vacant = len(plan.recipes) - len(winners) if winners and plan.keeps_racers else 0
-    return replace(plan, n_finalists=max(plan.n_finalists + n_vacant, 0))
+def _plan_for(winners: list[Candidate], plan: Plan) -> Plan:
+    """Refits take the places in the model that the default's fold members would have had."""
+    n_vacant = len(plan.recipes) - len(winners) if winners and plan.keeps_fold_members else 0
+    return replace(plan, n_refits=max(plan.n_refits + n_vacant, 0))
 
 
-def _work_of(entries: list[Entry]) -> list[float]:
-    return [work_per_row(racer) * racer.rows_done for entry in entries for racer in entry.racers]
+def _work_of(candidates: list[Candidate]) -> list[float]:
+    return [
+        own.cost_per_row * own.schedule.rows_done for each in candidates for own in each.members
+    ]
 
 
-def _search(job: Job, settings: Settings) -> tuple[list[Entry], list[Entry], list[_Trial]]:
-    """The default recipes' entries, those of the trials that clearly beat them, and every trial."""
-    dataset, plan, splits, runner = job
-    folds, rng = racing_folds(plan, splits), np.random.default_rng(settings.seed)
+def _search(job: Job, settings: Settings) -> tuple[list[Candidate], list[Candidate], list[_Trial]]:
+    """The default candidates, those of the trials that clearly beat them, and every trial."""
+    plan, splits, runner = job
+    dataset = splits.dataset
+    folds, rng = selection_folds(plan, splits), np.random.default_rng(settings.seed)
     started = time.monotonic()
-    defaults = race(plan.recipes, folds, dataset, (settings.seed, 0), runner, 0)
+    defaults = fit_candidates(plan.recipes, folds, dataset, (settings.seed, 0), runner, 0)
     seconds_per_work = (time.monotonic() - started) / sum(_work_of(defaults))
     n_workers = runner.workers.count
-    standard = min(defaults, key=lambda entry: entry.loss)
+    standard = min(defaults, key=lambda each: each.loss)
     if not standard.losses.size:
         raise NudgeError("Trials are compared on held-out rows, and this table leaves none.")
 
-    def trial_of(entry: Entry) -> _Trial:
-        return _Trial(entry.recipe, entry.loss, 0 - errors_behind(entry.losses, standard.losses))
+    def trial_of(each: Candidate) -> _Trial:
+        return _Trial(each.recipe, each.loss, paired_gain(each.losses, standard.losses))
 
     trials, leaders = list(map(trial_of, defaults)), _leading(defaults)
-    n_entrants = max(_ROUND, math.ceil(n_workers / len(folds)))
+    n_varied = max(_ROUND, math.ceil(n_workers / len(folds)))
     while True:
         clearly = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(trials))
-        winners = [entry for entry in leaders if trial_of(entry).gain > clearly]
-        n_finalists = _plan_for(winners, plan).n_finalists
-        n_turns = math.ceil(n_finalists / n_workers)
+        winners = [each for each in leaders if trial_of(each).gain > clearly]
+        n_refits = _plan_for(winners, plan).n_refits
+        n_turns = math.ceil(n_refits / n_workers)
         per_turn = seconds_per_work * n_workers * max(_work_of(winners or defaults))
         runner.seconds_reserved = _MARGIN * n_turns * per_turn
         if not runner.has_time:
             break
-        ranks = (len(leaders) * rng.random(n_entrants) ** 2).astype(int)  # Mostly the best.
+        ranks = (len(leaders) * rng.random(n_varied) ** 2).astype(int)  # Mostly the best.
         varied = [_varied(leaders[rank].recipe, settings, rng) for rank in ranks]
         recipes = [each for each in varied if all(each != trial.recipe for trial in trials)]
         with suppress(NudgeError):  # A trial diverged, which costs only its round.
             seed = settings.seed, 3, len(trials)
-            entries = race(recipes, folds, dataset, seed, runner, 0, is_optional=True)
-            trials += map(trial_of, entries)
-            leaders = _leading(leaders + entries)
+            candidates = fit_candidates(recipes, folds, dataset, seed, runner, 0, is_optional=True)
+            trials += map(trial_of, candidates)
+            leaders = _leading(leaders + candidates)
     runner.seconds_reserved = 0
     if len(trials) == len(defaults):
         warn("There was no time for a trial beyond the defaults. Raise time_limit.")
@@ -151,7 +154,7 @@ def tune(
     table: Any,
     target: str | Sequence[str] | None = None,
     *,
-    progress: Watcher | None = None,
+    progress: ProgressCallback | None = None,
     **options: Any,
 ) -> Tuning:
     """Search for better settings until `time_limit`, 60 seconds unless given.
@@ -166,10 +169,10 @@ def tune(
     settings = replace(settings, time_limit=settings.time_limit or _TIME_LIMIT)
     with open_job(table, settings, reading, progress) as job:
         defaults, winners, trials = _search(job, settings)
-        dataset, plan, splits, runner = job
+        plan, splits, runner = job
         plan = _plan_for(winners, plan)
-        ensemble = conclude(winners or defaults, plan, dataset, splits, settings.seed, runner)
-        model = finish(dataset, ensemble, splits.n_rows)
+        ensemble = refit(winners or defaults, plan, splits, settings.seed, runner)
+        model = calibrate(ensemble, splits.dataset, splits.n_rows)
     model.warn_if_guessing()
-    kept = [entry.recipe for entry in winners or defaults]
+    kept = [each.recipe for each in winners or defaults]
     return Tuning(model, _table_of(trials, len(defaults), kept))

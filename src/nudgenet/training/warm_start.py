@@ -1,38 +1,37 @@
 """Training a saved model further, on new rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
-from nudgenet.data.dataset import (
-    Dataset,
+from nudgenet.data.dataset import Dataset, Schema
+from nudgenet.data.preparation import (
     assemble,
-    known_actuals,
-    row_weights,
-    taught_rows,
-    with_table_names,
+    cells_of,
+    labelled_rows,
+    read_actual,
+    warn_of_unlabelled,
 )
-from nudgenet.data.splits import Fold, Splits
+from nudgenet.data.roles import role_formats, row_weights, with_table_names
+from nudgenet.data.splits import Fold
 from nudgenet.engine import Net, predict_together
 from nudgenet.errors import NudgeError, warn
 from nudgenet.features.columns import GAP, MAX_TERMS, OTHER, CategoryColumn, Column, TextColumn
 from nudgenet.features.encoder import Encoder
 from nudgenet.io.tables import Table
-from nudgenet.model.file import load
-from nudgenet.model.model import Model
+from nudgenet.model.model import Model, load
 from nudgenet.parsing.cells import Cells
-from nudgenet.runtime.runner import Runner
-from nudgenet.settings import Settings
-from nudgenet.targets.kinds import ClassTarget, NumberTarget, Target, output_slices
-from nudgenet.targets.metrics import score
-from nudgenet.training.calibration import finish
-from nudgenet.training.ensemble import Ensemble, finished_nets, levelled
+from nudgenet.settings import LOSS, Settings
+from nudgenet.targets import Target, by_target, output_slices
+from nudgenet.training.calibration import calibrate
+from nudgenet.training.ensemble import Ensemble, finished_net
+from nudgenet.training.job import Job
 from nudgenet.training.member import Member
-from nudgenet.training.plan import Plan
 from nudgenet.training.recipe import Recipe
+from nudgenet.training.spreads import levelled_average
 
 _GENTLENESS = 0.15  # On the learning rate, so that what the networks know is not shaken loose.
 _EAGERNESS = 10.0  # On the categories' rate, so that new ones move and the rest need not.
@@ -41,20 +40,18 @@ _CENTRING_ROWS = 2048
 
 
 def _contradictions(model: Model, settings: Settings) -> Iterator[str]:
-    columns: list[Any] = [*model.encoder.columns, *model.targets]
     shapes, kinds = [net.shape for net in model.members], settings.kinds or {}
     asked_and_fixed: list[tuple[str, Any, Any]] = [
         ("target", set(settings.target), {target.name for target in model.targets}),
         ("members", settings.members, len(shapes)),
         *(("hidden", settings.hidden, shape.widths[:-1]) for shape in shapes),
         *(("activation", settings.activation, shape.activations[0]) for shape in shapes),
-        *(("kinds", kinds.get(each.name), each.kind) for each in columns),
+        *(("kinds", kinds.get(each.name), each.kind) for each in model.encoder.columns),
         *(("ignore", each.name in settings.ignore, False) for each in model.encoder.columns),
         *(
-            (option, settings.for_target(option, each.name), getattr(each, option))
-            for each in model.targets
-            for option in ("loss", "delta")
-            if isinstance(each, NumberTarget)
+            (option, settings.for_target(option, target.name), value)
+            for target in model.targets
+            for option, value in target.options.items()
         ),
     ]
     return (option for option, asked, fixed in asked_and_fixed if asked and asked != fixed)
@@ -112,47 +109,28 @@ def _grown_column(column: Column, cells: Cells) -> Column:
     return column
 
 
-def _updated(target: Target, actual: np.ndarray, weights: np.ndarray) -> Target:
-    """The same scale and classes, with the new rows' average."""
-    weights, actual = weights[~np.isnan(actual)], actual[~np.isnan(actual)]
-    if len(actual) < 2:
+def _refitted(target: Target, actual: np.ndarray, weights: np.ndarray) -> Target:
+    if (known := ~np.isnan(actual)).sum() < 2:
         raise NudgeError(f"The target {target.name!r} needs at least 2 values to learn from.")
-    if isinstance(target, ClassTarget):
-        seen = np.bincount(actual.astype(int), weights / weights.mean(), len(target.classes))
-        totals = np.add(seen, target.shares)  # A class that these rows lack stays possible.
-        return structs.replace(target, shares=tuple((totals / totals.sum()).tolist()))
-    target = structs.replace(target, average=float(np.average(actual, weights=weights)))
-    if isinstance(target, NumberTarget):
-        never_negative = target.never_negative and bool(actual.min() >= 0)
-        is_in_reach = never_negative or target.loss != "poisson"
-        target = structs.replace(
-            target, never_negative=never_negative, error_ratios=(), n_calibration_rows=0
-        )
-    else:
-        is_in_reach = bool(actual.min() >= 0 and actual.max() <= 1)
-    if not is_in_reach:
-        raise NudgeError(
-            f"{target.name!r} now runs from {actual.min():g} to {actual.max():g}, which the model "
-            "in start_from cannot predict. Train a new model."
-        )
-    return target
+    return target.refit(actual[known], weights[known])
 
 
 def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
     """The new rows, read as the model reads them."""
-    settings = with_table_names(table, settings)
-    weights = row_weights(table, settings.weight)
-    actual = known_actuals(table, model.targets, weights)
-    targets = [_updated(*pair, weights) for pair in zip(model.targets, actual.T, strict=True)]
-    taught = taught_rows(targets, actual, weights, settings)
-    cells = [own[taught] for own in model.encoder.read(table)]
+    settings = with_table_names(table, settings.for_workers())
+    formats = role_formats(table, settings)
+    weights = row_weights(table, settings, formats)
+    actual = read_actual(table, model.targets, weights)
+    targets = [_refitted(*pair, weights) for pair in zip(model.targets, actual.T, strict=True)]
+    rows, n_unlabelled = labelled_rows(actual, weights)
+    warn_of_unlabelled(n_unlabelled, targets)
+    cells = cells_of(model.encoder.read(table), rows)
     encoder = Encoder(
         tuple(map(_grown_column, model.encoder.columns, cells)), model.encoder.imputer
     )
-    inputs = encoder.encode_cells(cells, len(taught), settings.threads)
-    return assemble(
-        table, settings, encoder, targets, model.summary.left_out, inputs, actual, weights, taught
-    )
+    inputs = encoder.encode_cells(cells, len(rows), settings.threads)
+    schema = Schema(settings, encoder, targets, model.summary.left_out, formats)
+    return assemble(schema, table, inputs, actual, weights, rows)
 
 
 def _grown_net(net: Net, old: Encoder, new: Encoder) -> Net:
@@ -175,7 +153,7 @@ def _centred(net: Net, targets: list[Target], fold: Fold) -> Net:
     for index, (target, own) in enumerate(zip(targets, output_slices(targets), strict=True)):
         errors = examples.targets[rows, index] - outputs[:, own.start]
         errors = errors[examples.weights[rows, index] > 0]
-        if isinstance(target, NumberTarget) and target.loss != "poisson" and len(errors):
+        if LOSS.accepts(target.options.get("loss")) and len(errors):
             lower, median, upper = np.quantile(errors, [0.25, 0.5, 0.75])
             net.layers[-1].bias[own.start] += median if lower * upper > 0 else 0
     return net
@@ -190,45 +168,49 @@ def _recipe_for(net: Net, usual: Recipe, settings: Settings) -> Recipe:
     )
 
 
-def train_further(
-    model: Model, dataset: Dataset, plan: Plan, splits: Splits, settings: Settings, runner: Runner
-) -> Model:
+def _with_scores_before(further: Model, before: np.ndarray, held_out: Dataset, old: Model) -> Model:
+    """`before` is what the old model's networks predict for the held-out rows."""
+    validation = dict(further.summary.validation)
+    for index, (target, outputs) in enumerate(by_target(old.targets, before)):
+        if own := validation.get(target.name):
+            answers = held_out.actual[:, index], held_out.examples.weights[:, index]
+            scores = target.score(target.decode(target.calibrate(outputs)), *answers)
+            validation[target.name] = structs.replace(own, before=scores)
+    return replace(further, summary=structs.replace(further.summary, validation=validation))
+
+
+def train_further(model: Model, job: Job, settings: Settings) -> Model:
     """Held-out rows find how long to train, and then the networks start again on every row."""
-    targets, fold, whole = dataset.targets, splits.fold(0), splits.whole()
+    plan, splits, runner = job
+    dataset, fold, whole = splits.dataset, splits.fold(0), splits.whole()
     nets = [_grown_net(net, model.encoder, dataset.encoder) for net in model.members]
-    held_out, shares = fold.held_out.rows, list(model.shares)
+    rows, shares = fold.held_out.rows, list(model.shares)
 
-    def starter(index: int, fold: Fold, last_epoch: int | None = None) -> Member:
-        recipe = _recipe_for(nets[index], plan.recipes[0], settings)
-        seed, start = (settings.seed, 2, index), _centred(nets[index], targets, fold)
-        n_rows = fold.n_training_rows
-        return Member(recipe, dataset.encoder, targets, n_rows, seed, last_epoch, start=start)
-
-    folds = [fold] * len(nets)
-    judged = runner.run([starter(index, fold) for index in range(len(nets))], folds, 0.5)
-    members = judged
-    if len(held_out):
-        starters = [starter(index, whole, each.best_epoch) for index, each in enumerate(judged)]
-        again = runner.run(starters, [whole] * len(nets), 0.5, is_optional=True)
-        members = [new if new.is_finished else old for new, old in zip(again, judged, strict=True)]
-
-    outputs = [each.best.predict(dataset.examples.inputs, held_out) for each in judged]
-    ensemble = Ensemble(
-        finished_nets(members, dataset),
-        shares,
-        [each.history for each in judged],
-        held_out,
-        levelled(outputs, shares, dataset),
-    )
-    further = finish(dataset, ensemble, model.summary.n_rows + splits.n_rows)
-
-    before, validation = predict_together(nets, shares, dataset.examples.inputs, held_out), {}
-    for index, (target, own) in enumerate(zip(model.targets, output_slices(targets), strict=True)):
-        if target.name in further.summary.validation:
-            answers = dataset.actual[held_out, index], dataset.examples.weights[held_out, index]
-            scores = score(target, target.predicted(before[:, own]), *answers)
-            validation[target.name] = structs.replace(
-                further.summary.validation[target.name], before=scores
+    def fit(fold: Fold, last_epochs: Sequence[int | None], is_optional: bool) -> list[Member]:
+        members = [
+            Member(
+                _recipe_for(net, plan.recipes[0], settings),
+                dataset.schema,
+                fold.n_training_rows,
+                (settings.seed, 2, index),
+                last_epoch,
+                start=_centred(net, dataset.targets, fold),
             )
-    summary = structs.replace(further.summary, validation=validation)
-    return Model(further.encoder, further.targets, further.members, further.shares, summary)
+            for index, (net, last_epoch) in enumerate(zip(nets, last_epochs, strict=True))
+        ]
+        return runner.run(members, [fold] * len(nets), 0.5, is_optional)
+
+    members = scored = fit(fold, [None] * len(nets), False)
+    if fold.n_training_rows < whole.n_training_rows:
+        refits = fit(whole, [each.stopping.best_epoch for each in scored], True)
+        members = [new if new.is_finished else old for new, old in zip(refits, scored, strict=True)]
+    ensemble = Ensemble(
+        [finished_net(member, dataset) for member in members],
+        shares,
+        [each.stopping.history for each in scored],
+        rows,
+        levelled_average([each.best_outputs for each in scored], shares, dataset.targets),
+    )
+    further = calibrate(ensemble, dataset, model.summary.n_rows + splits.n_rows)
+    before = predict_together(nets, shares, dataset.examples.inputs, rows)
+    return _with_scores_before(further, before, dataset.take(rows), model)

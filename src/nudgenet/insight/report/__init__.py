@@ -15,7 +15,7 @@ from nudgenet.insight.importance import importance
 from nudgenet.insight.mixing import Groups
 from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.reasons import answers_for
-from nudgenet.insight.report.accuracy import accuracy_of, misses
+from nudgenet.insight.report.accuracy import accuracy_of
 from nudgenet.insight.report.influence import effect_panels, importance_bars, waterfall
 from nudgenet.insight.report.learning import loss_curves, overfitting
 from nudgenet.insight.rows import Rows, read_rows, written
@@ -71,7 +71,7 @@ def _target_sections(rows: Rows, predictions: list[np.ndarray]) -> list[dict[str
 def _telling_trace(rows: Rows, predictions: list[np.ndarray]) -> Trace | None:
     """A row with a mistake large enough to watch, but no freak: nine in ten miss by less."""
     for target, predicted in zip(rows.model.targets, predictions, strict=True):
-        sizes = misses(target, predicted, rows.learnable(target))
+        sizes = target.row_errors(predicted, target.learnable(rows.actual(target)))
         if n_known := np.count_nonzero(~np.isnan(sizes)):
             return trace(rows.model, rows, int(np.argsort(sizes)[n_known * 9 // 10]) + 1)
     return None
@@ -86,7 +86,7 @@ def report(model: Model, table: Any, path: str | os.PathLike[str], **options: An
     _check(path, table)
     rows = read_rows(model, table, options)
     outputs = zip(model.targets, model.outputs(rows.inputs), strict=True)
-    predictions = [target.predicted(own) for target, own in outputs]
+    predictions = [target.decode(own) for target, own in outputs]
     traced, history = _telling_trace(rows, predictions), model.summary.history
     has_units = rows.table.n_rows > 1 and len(model.members[member_index(model, None)].layers) > 1
     n_answered = np.any([~np.isnan(rows.actual(target)) for target in model.targets], axis=0).sum()

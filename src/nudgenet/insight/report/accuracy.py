@@ -9,8 +9,7 @@ import numpy as np
 from nudgenet.insight.outcomes import Outcome
 from nudgenet.insight.report.charts import Axis, Plot
 from nudgenet.insight.rows import Rows, at_most, written
-from nudgenet.targets.kinds import ClassTarget, Target
-from nudgenet.targets.metrics import Scores, guesses, score
+from nudgenet.targets import Scores, Target
 
 _N_DOTS, _N_WORST, _N_CLASSES, _N_BINS = 1500, 8, 10, 10
 
@@ -35,7 +34,7 @@ class Accuracy:
 def _scatter(target: Target, predicted: np.ndarray, actual: np.ndarray) -> Plot:
     shown = at_most(_N_DOTS, len(actual), np.random.default_rng(0))
     both = np.array([actual[shown], predicted[shown]])
-    form, ends = "percent" if target.kind == "probability" else "number", [both.min(), both.max()]
+    form, ends = "percent" if target.is_probability else "number", [both.min(), both.max()]
     axes = Axis(both, "actual", form), Axis(both, "predicted", form)
     plot = Plot(f"Predicted against actual {target.name}", *axes)
     return plot.add("dots", "cloud", *both).add("line", "guide", ends, ends)
@@ -53,30 +52,22 @@ def _calibration(probabilities: np.ndarray, actual: np.ndarray) -> Plot:
     return plot.add("line", "first", *points).add("dots", "first", *points)
 
 
-def _confusion(target: ClassTarget, probabilities: np.ndarray, actual: np.ndarray) -> Confusion:
+def _confusion(target: Target, probabilities: np.ndarray, actual: np.ndarray) -> Confusion:
     """The commonest classes. The rest, and any that training never saw, are counted together."""
-    common = np.sort(np.argsort(-np.array(target.shares), kind="stable")[:_N_CLASSES])
-    places = np.full(len(target.classes) + 1, len(common))
+    common = np.sort(np.argsort(-np.array(target.guess), kind="stable")[:_N_CLASSES])
+    places = np.full(len(target.labels) + 1, len(common))
     places[common] = range(len(common))
     counts = np.zeros((len(common) + 1,) * 2, int)
     np.add.at(counts, (places[actual.astype(int)], places[probabilities.argmax(axis=1)]), 1)
-    labels = [str(target.classes[index]) for index in common]
+    labels = [str(target.labels[index]) for index in common]
     labels += ["others"] * bool(counts[-1].any() or counts[:, -1].any())
     return Confusion(labels, counts[: len(labels), : len(labels)].tolist(), len(common))
 
 
-def misses(target: Target, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
-    """Each row's error, or the probability that it gave to wrong classes. NaN where unknown."""
-    if not isinstance(target, ClassTarget):
-        return np.abs(predicted - actual)
-    is_right = np.arange(len(target.classes)) == actual[:, None]
-    return np.where(np.isnan(actual), np.nan, 1 - (predicted * is_right).sum(axis=1))
-
-
 def _verdicts(target: Target, predicted: Any, actual: float) -> list[str]:
     """The right answer, the prediction, and its error or its confidence."""
-    if isinstance(target, ClassTarget):
-        labels = [*map(str, target.classes), "(a new class)"]
+    if target.labels:
+        labels = [*map(str, target.labels), "(a new class)"]
         return [labels[int(actual)], labels[predicted.argmax()], f"{predicted.max():.1%}"]
     outcome, error = Outcome(target.name, target), float(predicted - actual)
     return [outcome.amount(float(actual)), outcome.amount(float(predicted)), outcome.change(error)]
@@ -89,14 +80,14 @@ def accuracy_of(
     actual = rows.actual(target)
     if not (known := np.flatnonzero(~np.isnan(actual))).size:
         return None
-    worst = known[np.argsort(-misses(target, predicted, actual)[known])[:_N_WORST]]
-    pair, is_class = (predicted[known], actual[known]), isinstance(target, ClassTarget)
+    worst = known[np.argsort(-target.row_errors(predicted, actual)[known])[:_N_WORST]]
+    pair, is_class = (predicted[known], actual[known]), bool(target.labels)
     return Accuracy(
         len(known),
-        score(target, predicted, actual),
-        score(target, guesses(target, len(actual)), actual),
+        target.score(predicted, actual),
+        target.score(target.guesses(len(actual)), actual),
         _calibration(*pair) if is_class else _scatter(target, *pair),
-        _confusion(target, *pair) if isinstance(target, ClassTarget) else None,
+        _confusion(target, *pair) if target.labels else None,
         ["actual", "predicted", "how sure" if is_class else "error", *columns],
         [
             {

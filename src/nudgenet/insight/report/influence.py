@@ -50,7 +50,7 @@ def effect_panels(
     """All on one scale, so that a flat curve means a small effect."""
     shown = {column: most_moved(curves, outcomes, column) for column in columns}
     levels = np.concatenate([effect.predictions for _, effect in shown.values()])
-    y = Axis(levels, "", "number" if outcomes[0].target.kind == "number" else "percent", 5)
+    y = Axis(levels, "", "percent" if outcomes[0].target.is_probability else "number", 5)
     return [_panel(column, *own, y, np.ptp(levels)) for column, own in shown.items()]
 
 

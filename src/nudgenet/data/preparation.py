@@ -1,0 +1,149 @@
+"""From a table to a dataset: with a schema fitted to it, or with one that exists."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nudgenet.data.dataset import Dataset, Schema
+from nudgenet.data.leakage import warn_of_leakage
+from nudgenet.data.roles import role_formats, row_weights, split_keys, with_table_names
+from nudgenet.engine import Examples, Inputs
+from nudgenet.errors import NudgeError, warn
+from nudgenet.features.encoder import Encoder
+from nudgenet.features.inference import CONSTANT, fit_encoder
+from nudgenet.io.columns import read_as
+from nudgenet.io.tables import Table
+from nudgenet.parsing.cells import Cells, as_categorical
+from nudgenet.phrasing import count_of
+from nudgenet.settings import Settings
+from nudgenet.targets import Target, check_class_weight, fit_target
+
+ENCODER_SAMPLE = 1_000_000
+_SMALL_SAMPLE = 1000  # Enough to see how columns move together.
+
+
+def read_actual(table: Table, targets: Sequence[Target], weights: np.ndarray) -> np.ndarray:
+    """Every row's values, for targets that were fitted on other rows."""
+    columns = []
+    for target in targets:
+        cells = read_as(table, target.name, target.form, target.format)
+        actual = np.where(weights > 0, target.actual(cells), np.nan)
+        if (new := np.flatnonzero(np.isnan(target.learnable(actual)) & ~np.isnan(actual))).size:
+            labels = as_categorical(cells)
+            raise NudgeError(
+                f"{target.name!r} is {labels.values[labels.codes[new[0]]]!r} in row "
+                f"{new[0] + 1:,}, which is none of the model's {len(target.labels):,} classes.",
+                "Leave such rows out, or train a new model on rows of every class.",
+                column=target.name,
+                counts_rows=True,
+            )
+        columns.append(actual)
+    return np.column_stack(columns)
+
+
+def warn_of_unlabelled(n_rows: int, targets: Sequence[Target]) -> None:
+    if n_rows:
+        either = " or ".join(repr(target.name) for target in targets)
+        rows = count_of(n_rows, "row")
+        warn(f"Left out {rows} with no usable value for {either}.", cause="unlabelled")
+
+
+def labelled_rows(actual: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:
+    """The rows that have a target, and how many others have a weight."""
+    labelled = np.flatnonzero(~np.isnan(actual).all(axis=1))
+    return labelled, int(np.count_nonzero(weights)) - len(labelled)
+
+
+def cells_of(cells: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
+    """Those of the chosen rows, which are in order. Choosing all copies nothing."""
+    return [own if len(own) == len(rows) else own[rows] for own in cells]
+
+
+def assemble(
+    schema: Schema,
+    table: Table,
+    inputs: Inputs,
+    actual: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+) -> Dataset:
+    """`inputs` are those of the labelled `rows`. `actual` and `weights` cover the whole table."""
+    settings, actual = schema.settings, actual[rows]
+    if settings.class_weight:
+        check_class_weight(schema.targets, settings.class_weight)
+    is_known = ~np.isnan(actual)
+    encoded, weights = np.zeros(actual.shape, np.float32), is_known * weights[rows, None]
+    for index, (target, known) in enumerate(zip(schema.targets, is_known.T, strict=True)):
+        encoded[known, index] = np.clip(target.encode(actual[known, index]), -1e15, 1e15)
+        if settings.class_weight:
+            weights[known, index] *= target.class_weights(
+                actual[known, index], settings.class_weight
+            )
+    if (means := schema.mean_weights) is None:
+        means = weights.sum(axis=0) / is_known.sum(axis=0)
+    keys = {name: own[rows] for name, own in split_keys(table, settings, schema.formats).items()}
+    examples = Examples(inputs, encoded, (weights / means).astype(np.float32))
+    return Dataset(replace(schema, mean_weights=means), examples, actual, rows, keys)
+
+
+def encode_like(schema: Schema, table: Table) -> tuple[Dataset, int]:
+    """More rows, encoded as the first were. Also returns how many had no target."""
+    weights = row_weights(table, schema.settings, schema.formats)
+    actual = read_actual(table, schema.targets, weights)
+    rows, n_unlabelled = labelled_rows(actual, weights)
+    cells = cells_of(schema.encoder.read(table), rows)
+    inputs = schema.encoder.encode_cells(cells, len(rows), schema.settings.threads)
+    return assemble(schema, table, inputs, actual, weights, rows), n_unlabelled
+
+
+def _fit_inputs(
+    table: Table, settings: Settings, sample: np.ndarray | slice
+) -> tuple[Encoder, list[Cells], dict[str, str]]:
+    kinds, left_out = settings.kinds or {}, {}
+    if settings.weight and settings.weight not in kinds:
+        left_out[settings.weight] = "it weights the rows"
+    if settings.group and settings.group not in kinds:
+        left_out[settings.group] = "it groups the rows, and new groups would be unknown"
+    left_out |= dict.fromkeys(settings.ignore, "you asked to ignore it")
+    left_out = {name: why for name, why in left_out.items() if name not in settings.target}
+    names = [name for name in table.names if name not in left_out and name not in settings.target]
+    encoder, cells, useless = fit_encoder(table, names, kinds, sample)
+    if not encoder.columns and all(why == CONSTANT for why in useless.values()):
+        # Rows that are all alike still have a right answer: the average.
+        encoder, cells, useless = fit_encoder(
+            table, names, dict.fromkeys(names, "category"), sample
+        )
+    left_out |= useless
+    if not encoder.columns:
+        reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
+        remedy = "To use a column anyway, set its kind." if useless else ""
+        raise NudgeError(f"No column is left to predict from.{reasons}", remedy)
+    return encoder, cells, left_out
+
+
+def prepare(table: Table, settings: Settings) -> Dataset:
+    """Fit the targets and the encoder to a table, and encode it."""
+    settings = with_table_names(table, settings.for_workers())
+    formats = role_formats(table, settings)
+    weights = row_weights(table, settings, formats)
+    if settings.weight and not weights.any():
+        raise NudgeError(f"Every weight in {settings.weight!r} is zero, so no row counts.")
+    fitted = [fit_target(table, name, weights, settings) for name in settings.target]
+    targets = [target for target, _ in fitted]
+    actual = np.column_stack([values for _, values in fitted])
+    rows, n_unlabelled = labelled_rows(actual, weights)
+    warn_of_unlabelled(n_unlabelled, targets)
+
+    n_rows, rng = len(rows), np.random.default_rng(settings.seed)
+    sample: np.ndarray | slice = slice(None) if n_rows == table.n_rows else rows
+    if n_rows > ENCODER_SAMPLE:
+        sample = np.sort(rng.choice(rows, ENCODER_SAMPLE, False))
+    encoder, cells, left_out = _fit_inputs(table, settings, sample)
+    cells = cells_of(cells, rows)
+    few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
+    encoder = encoder.with_imputer([own[few] for own in cells])
+    inputs = encoder.encode_cells(cells, n_rows, settings.threads)
+    warn_of_leakage(encoder, inputs.take(few), targets, actual[rows[few]])
+    schema = Schema(settings, encoder, targets, left_out, formats)
+    return assemble(schema, table, inputs, actual, weights, rows)

@@ -1,0 +1,204 @@
+"""One of several classes to predict, with a probability for each."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from nudgenet.engine import Head
+from nudgenet.errors import NudgeError, warn
+from nudgenet.io.columns import ColumnFormat
+from nudgenet.io.tables import Table
+from nudgenet.parsing.cells import Cells, Label, as_categorical, key_of
+from nudgenet.parsing.markers import TRUTHS, folded
+from nudgenet.parsing.matching import UNKNOWN, Matcher
+from nudgenet.phrasing import count_of
+from nudgenet.settings import Settings
+from nudgenet.targets.base import Target
+from nudgenet.targets.metrics import ClassTally, Tally, log_losses, of_actual_class
+from nudgenet.targets.significance import CLEARLY, paired_gain
+from nudgenet.targets.temperature import best_power, sharpened
+
+MAX_CLASSES = 2000
+
+
+def _of_one_type(labels: list[Any]) -> list[Any]:
+    """Predictions are one column, and a model file holds only plain values."""
+    types = set(map(type, labels))
+    if types in ({bool}, {str}) or (types <= {int, float} and max(map(abs, labels)) < 2**63):
+        return np.array(labels).tolist() if len(types) > 1 else labels
+    return [str(label) for label in labels]
+
+
+class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
+    """Two classes share one output: the probability of the second."""
+
+    classes: tuple[Label, ...]
+    shares: tuple[float, ...]
+    inverse_temperature: float = 1.0
+
+    kind = "class"
+    form = "words"
+
+    @classmethod
+    def fit(
+        cls, name: str, format: ColumnFormat, cells: Cells, weights: np.ndarray, settings: Settings
+    ) -> Self:
+        cells = as_categorical(cells)
+        present = [
+            value for value, count in zip(cells.values, cells.counts(), strict=True) if count
+        ]
+        labels = _of_one_type(list({key_of(label): label for label in reversed(present)}.values()))
+        if len(labels) < 2:
+            raise NudgeError(f"The target {name!r} has one class, {labels[0]!r}: nothing to learn.")
+        if len(labels) > MAX_CLASSES:
+            raise NudgeError(
+                f"The target {name!r} has {len(labels):,} classes; the limit is {MAX_CLASSES:,}.",
+                "If it holds numbers, set its kind to 'number'.",
+                options={"kinds": {name: "number"}},
+                column=name,
+            )
+        target = cls(name, format, tuple(sorted(labels)), ())
+        totals = np.bincount(target.actual(cells).astype(int), weights, len(labels))
+        return replace(target, shares=tuple((totals / totals.sum()).tolist()))
+
+    def refit(self, actual: np.ndarray, weights: np.ndarray) -> Self:
+        seen = np.bincount(actual.astype(int), weights / weights.mean(), len(self.classes))
+        totals = np.add(seen, self.shares)  # A class that these rows lack stays possible.
+        return replace(self, shares=tuple((totals / totals.sum()).tolist()))
+
+    def fit_calibration(self, outputs: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> Self:
+        return replace(self, inverse_temperature=best_power(self.decode(outputs), actual, weights))
+
+    @property
+    def is_sound(self) -> bool:
+        fits = 2 <= len(self.classes) == len(self.shares) <= MAX_CLASSES
+        return fits and 0 < self.inverse_temperature <= 10
+
+    @property
+    def labels(self) -> Sequence[Label]:
+        return self.classes
+
+    @property
+    def _is_binary(self) -> bool:
+        return len(self.classes) == 2
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.classes)
+
+    @cached_property
+    def _label_array(self) -> np.ndarray:
+        return np.array(self.classes)
+
+    def index_of(self, labels: Sequence[Label]) -> list[int]:
+        """Each label's class, or the number of classes for a label that training never saw."""
+        found = map(self._matcher.index_of, labels)
+        return [len(self.classes) if index == UNKNOWN else index for index in found]
+
+    def read(self, table: Table) -> Cells:
+        cells = as_categorical(super().read(table))
+        counts = cells.counts() * np.equal(self.index_of(cells.values), len(self.classes))
+        if counts.any():
+            warn(
+                f"{count_of(counts.sum(), 'row')} had a {self.name!r} that training never saw, "
+                f"such as {cells.values[counts.argmax()]!r}. The model cannot get those right.",
+                cause="unseen class",
+                column=self.name,
+                counts_rows=True,
+            )
+        return cells
+
+    def actual(self, cells: Cells) -> np.ndarray:
+        cells = as_categorical(cells)
+        return cells.per_row(self.index_of(cells.values), np.nan, np.float64)
+
+    def learnable(self, actual: np.ndarray) -> np.ndarray:
+        return np.where(actual < len(self.classes), actual, np.nan)
+
+    def class_weights(self, actual: np.ndarray, class_weight: Any) -> np.ndarray:
+        if isinstance(class_weight, Mapping):
+            by_class = np.ones(len(self.classes) + 1)
+            by_class[self.index_of(list(class_weight))] = list(class_weight.values())
+        else:
+            by_class = 1 / np.array(self.shares)
+        return by_class[actual.astype(int)]
+
+    def heads(self, index: int) -> list[Head]:
+        if self._is_binary:
+            return [Head("logistic", index)]
+        return [Head("softmax", index, len(self.classes))]
+
+    def calibrate(self, outputs: Any) -> Any:
+        if self.inverse_temperature == 1:
+            return outputs
+        probabilities = sharpened(self.decode(outputs), self.inverse_temperature)
+        return probabilities[:, 1:2] if self._is_binary else probabilities
+
+    def decode(self, outputs: Any) -> Any:
+        probabilities = outputs.astype(np.float64)
+        if self._is_binary:
+            second = np.minimum(probabilities, 1)
+            return np.hstack([1 - second, second])
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+    def _probability_column(self, index: int) -> str:
+        return f"probability_{self.name}_{self.classes[index]}"
+
+    def columns(self, outputs: Any, interval: float | None) -> dict[str, Any]:
+        probabilities = self.decode(outputs)
+        columns = {f"predicted_{self.name}": self._label_array[probabilities.argmax(axis=1)]}
+        names = map(self._probability_column, range(len(self.classes)))
+        return columns | dict(zip(names, probabilities.T, strict=True))
+
+    def ranking_column(self, label: str) -> str:
+        [index] = self.index_of([label])
+        if not label and self._is_binary:
+            answers = [TRUTHS.get(folded(each)) for each in self.classes]
+            index = answers.index(True) if answers.count(True) == 1 else index
+        if index == len(self.classes):
+            choices = ", ".join(f"'{self.name}={each}'" for each in self.classes[:10])
+            raise NudgeError(f"Say which class is best, with by set to one of {choices}.")
+        return self._probability_column(index)
+
+    @property
+    def guess(self) -> tuple[float, ...]:
+        return self.shares
+
+    def condense(self, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        odds = predicted[:, 1] / (predicted[:, 0] + 1e-300)
+        return np.array(
+            [actual, predicted.argmax(axis=1), of_actual_class(predicted, actual), odds]
+        )
+
+    def tally(self, condensed: np.ndarray, weights: np.ndarray) -> Tally:
+        return ClassTally.of(condensed, weights, self.classes)
+
+    def row_errors(self, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        """The probability that each row gave to wrong classes."""
+        given = of_actual_class(predicted, np.nan_to_num(actual))
+        return np.where(np.isnan(actual), np.nan, 1 - given)
+
+    def beats_guessing(
+        self, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
+    ) -> bool:
+        totals = np.bincount(actual.astype(int), weights, len(self.classes))
+        given = of_actual_class(predicted, actual), (totals / totals.sum())[actual.astype(int)]
+        return paired_gain(*(log_losses(each, weights) for each in given)) > CLEARLY
+
+    def describe(self) -> str:
+        if len(self.classes) > 4:
+            return f"{len(self.classes):,} classes"
+        shares = zip(self.classes, self.shares, strict=True)
+        return ", ".join(f"{label} {share:.0%}" for label, share in shares)
+
+    @property
+    def outcomes(self) -> dict[str, Label | None]:
+        if self._is_binary:
+            return {self.name: self.classes[1]}
+        return {f"{self.name}={label}": label for label in self.classes}
+
+    def outcome_values(self, outputs: np.ndarray) -> np.ndarray:
+        return self.decode(outputs)[:, int(self._is_binary) :]
