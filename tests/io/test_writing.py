@@ -1,6 +1,7 @@
 """Results reach their file whole, or not at all."""
 
 from datetime import date
+from pathlib import Path
 
 import openpyxl
 import polars as pl
@@ -91,3 +92,34 @@ def test_predict_keeps_the_input_as_typed(run, base_table, save, tmp_path):
         (tmp_path / "out.csv").read_text().startswith('code,a,b,c,predicted_y\n007,"0,50",-1,10%,')
     )
     assert "also an input" in run("predict", tmp_path / "m", path, "-o", path, code=2).err
+
+
+def test_a_tilde_does_not_hide_an_input(save, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    path = save("a\n1\n", "h.csv")
+    for output, source in ((path, "~/h.csv"), (path, "~"), (Path("~/h.csv"), path)):
+        with pytest.raises(NudgeError, match="also an input"):
+            check_writable(output, [source])
+
+
+def test_only_an_earlier_output_of_the_same_kind_is_replaced(save, tmp_path):
+    for path in (save("old", "page.HTML"), tmp_path / "new.csv"):
+        check_writable(path, endings=(".html",))
+    with pytest.raises(NudgeError, match=r"keep\.csv already exists, and is no \.html file"):
+        check_writable(save("a\n1\n", "keep.csv"), endings=(".html",))
+
+
+def test_a_sheet_shows_a_last_zero(tmp_path):
+    columns = {"version": ["1.10", "1.9"], "class": ["1.10", "1.10"], "price": ["1.10", "2.25"]}
+    write_table(pl.DataFrame(columns), tmp_path / "out.xlsx", is_from_text=True, labels=["class"])
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]
+    assert [cell.value for cell in cells] == ["1.10", "1.10", 1.1]
+    assert cells[2].number_format == "0.00"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_bytes_can_be_written_in_any_format(tmp_path, name):
+    frame = pl.DataFrame({"raw": [b"ab", None], "inner": [[{"x": b"c"}], None], "n": [1, 2]})
+    write_table(frame, tmp_path / name)
+    assert nudgenet.read(tmp_path / name)["raw"].to_list() == ["ab", None]

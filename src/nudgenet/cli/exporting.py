@@ -27,7 +27,7 @@ def export(
     from nudgenet.io.writing import check_writable
 
     loaded, output = nudgenet.load(model), output or model.with_suffix(".onnx")
-    check_writable(output, [model])
+    check_writable(output, [model], endings=(".onnx",))
     feeds = nudgenet.export(loaded, output, interval=interval)
     if as_json:
         print_json(feeds)

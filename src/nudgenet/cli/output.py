@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import os
 import signal
 import sys
 import warnings
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-_ROWS_ON_SCREEN = 50
+_ROWS_ON_SCREEN, _ROWS_AT_A_TIME = 50, 100_000
 
 
 def console(stderr: bool = False) -> "Console":
@@ -39,6 +40,19 @@ class _Notices(logging.Handler):
         notice(record.getMessage())
 
 
+def _terminate(number: int, _: object) -> None:
+    """Python's own answer to SIGTERM skips every `finally`, and so leaves temporary files."""
+    sys.exit(128 + number)
+
+
+def _drop_unwritten_output() -> None:
+    """Or Python would try to write it again as it exits, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 @contextmanager
 def speaking_to_the_terminal() -> Iterator[None]:
     """Show warnings and notices plainly, and turn a user's mistake into exit code 2."""
@@ -48,14 +62,23 @@ def speaking_to_the_terminal() -> Iterator[None]:
     logger, handler = logging.getLogger("nudgenet"), _Notices()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
+    on_termination = signal.signal(signal.SIGTERM, _terminate)
     try:
         with warnings.catch_warnings(action="default", category=NudgeWarning):
             warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
-            yield
-    except NudgeError as error:
+            try:
+                yield
+            finally:
+                sys.stdout.flush()
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        _drop_unwritten_output()
+        sys.exit(1)
+    except (NudgeError, OSError) as error:
+        _drop_unwritten_output()
         notice(f"Error: {error}")
         sys.exit(2)
     finally:
+        signal.signal(signal.SIGTERM, on_termination)
         logger.removeHandler(handler)
 
 
@@ -76,8 +99,24 @@ def grid(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> "Table":
     return table
 
 
+def _as_json(value: Any) -> str:
+    """JSON has no NaN or infinity, so they become null."""
+    finite = json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+    return json.dumps(finite, indent=2)
+
+
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=str))
+    print(_as_json(value))
+
+
+def _print_csv(frame: "pl.DataFrame", has_header: bool = True) -> None:
+    """Python does the writing: Polars reports a closed pipe as it does any other failure."""
+    from nudgenet.io.writing import flattened
+
+    flat = flattened(frame)
+    for start in range(0, max(len(flat), 1), _ROWS_AT_A_TIME):
+        text = flat.slice(start, _ROWS_AT_A_TIME).write_csv(include_header=has_header and not start)
+        sys.stdout.buffer.write(text.encode())
 
 
 def _columns_that_fit(frame: "pl.DataFrame", n_results: int, width: int) -> list[str]:
@@ -95,9 +134,7 @@ def print_frame(frame: "pl.DataFrame", as_json: bool = False, n_results: int = 0
     if as_json:
         print_json(frame.to_dicts())
     elif not sys.stdout.isatty():
-        from nudgenet.io.writing import flattened
-
-        flattened(frame).write_csv(sys.stdout.buffer)
+        _print_csv(frame)
     else:
         screen, shown = console(), frame.head(_ROWS_ON_SCREEN)
         names = _columns_that_fit(shown, n_results, screen.width)
@@ -111,16 +148,12 @@ def print_frame(frame: "pl.DataFrame", as_json: bool = False, n_results: int = 0
 
 def print_frames(frames: Iterator["pl.DataFrame"], as_json: bool = False) -> None:
     """As CSV or JSON, holding one frame at a time."""
-    from nudgenet.io.writing import flattened
-
     opening = "["
     for index, frame in enumerate(frames):
         if not as_json:
-            flattened(frame).write_csv(sys.stdout.buffer, include_header=index == 0)
+            _print_csv(frame, has_header=index == 0)
         elif len(frame):
-            print(
-                opening, json.dumps(frame.to_dicts(), indent=2, default=str)[1:-2], sep="", end=""
-            )
+            print(opening, _as_json(frame.to_dicts())[1:-2], sep="", end="")
             opening = ","
     if as_json:
         print("\n]" if opening == "," else "[]")

@@ -17,6 +17,7 @@ from nudgenet.settings import ReadOptions, read_options
 
 if TYPE_CHECKING:
     from nudgenet.io.tables import Table
+    from nudgenet.model.model import Model
 
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write a .csv, .xlsx or .parquet file.")
@@ -27,17 +28,23 @@ Scheduler = Annotated[
 
 
 def _check(output: Path | None, *sources: str | Path | None) -> None:
-    from nudgenet.io.writing import check_writable
+    from nudgenet.io.writing import check_writable, table_format
 
     if output:
+        table_format(output)
         check_writable(output, sources)
 
 
-def _deliver(frame: Any, source: "Table", output: Path | None, as_json: bool) -> None:
+def _deliver(
+    frame: Any, model: "Model", source: "Table", output: Path | None, as_json: bool
+) -> None:
     from nudgenet.io.writing import write_table
 
     if output:
-        write_table(frame, output, is_from_text=source.separator is not None)
+        words = [x.name for x in (*model.encoder.columns, *model.targets) if x.form == "words"]
+        labels = {name for word in words for name in source.names_like(word)}
+        labels.update(frame.columns[len(source.names) :])
+        write_table(frame, output, source.separator is not None, labels)
         notice(f"Wrote {count_of(len(frame), 'row')} to {output}")
     else:
         print_frame(frame, as_json, frame.width - len(source.names))
@@ -58,7 +65,7 @@ def _deliver_parts(frames: Iterator[Any], output: Path | None, as_json: bool) ->
     elif as_json or not sys.stdout.isatty():
         print_frames(frames, as_json)
     else:
-        raise NudgeError("This table is too large to show. Use -o FILE, or a pipe.")
+        raise NudgeError("This table is too large to show.", "Use -o FILE, or a pipe.")
 
 
 @with_options(ReadOptions)
@@ -90,7 +97,7 @@ def predict(
     else:
         opened = open_table(table, row_for_row(options))
         columns = loaded.predict_columns(opened, interval)
-        _deliver(opened.with_columns(columns), opened, output, as_json)
+        _deliver(opened.with_columns(columns), loaded, opened, output, as_json)
 
 
 @with_options(ReadOptions)
@@ -123,7 +130,7 @@ def rank(
     _check(output, model, table, exclude)
     loaded, opened = nudgenet.load(model), open_table(table, read_options(options))
     ranked = loaded.rank(opened, by, top, exclude=exclude, key=key, per=per)
-    _deliver(ranked, opened, output, as_json)
+    _deliver(ranked, loaded, opened, output, as_json)
 
 
 @with_options(ReadOptions)

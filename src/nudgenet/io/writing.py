@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,8 @@ from nudgenet.parsing.cells import as_categorical, from_objects
 from nudgenet.parsing.numbers import is_number
 from nudgenet.phrasing import count_of
 
-SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_LENGTH = 1_048_575, 16_384, 32_767
+_PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
+_DELIMITED = (".csv", ".tsv", ".txt", "")
 
 # A sign followed only by digits and punctuation can call nothing.
 _FORMULA = r"(?s)^\s*(?:=.|[-+@].*[\p{L}(|])"
@@ -28,12 +29,16 @@ _BARE_NUMBER = r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d+)?$"
 _MAYBE_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
+def cannot_write(path: Path, reason: object, remedy: str = "") -> NudgeError:
+    return NudgeError(f"Cannot write {path}: {reason}.", remedy, cause="cannot write")
+
+
 @contextmanager
 def _draft_beside(path: Path) -> Iterator[Path]:
     if path.is_dir():
-        raise NudgeError(f"Cannot write {path}: it is a folder. Name a file inside it.")
+        raise cannot_write(path, "it is a folder", "Name a file inside it.")
     if path.exists() and not path.is_file():
-        raise NudgeError(f"Cannot write {path}: it is not an ordinary file. Name one that is.")
+        raise cannot_write(path, "it is not an ordinary file", "Name one that is.")
     draft = path.resolve().with_name(f".{secrets.token_hex(8)}.draft")
     try:
         draft.touch()
@@ -44,34 +49,57 @@ def _draft_beside(path: Path) -> Iterator[Path]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise NudgeError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise cannot_write(path, error.strerror or error) from error
 
 
 def _is_read_from(path: Path, source: str | Path) -> bool:
-    if Path(source).is_dir():
-        return is_table_file(path) and path.resolve().is_relative_to(Path(source).resolve())
+    place = Path(source).expanduser()
+    if place.is_dir():
+        return is_table_file(path) and path.resolve().is_relative_to(place.resolve())
     with suppress(OSError):
-        status = os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(source)
+        status = os.fstat(sys.stdin.fileno()) if str(source) == "-" else place.stat()
         return os.path.samestat(status, path.stat())
     return False
 
 
-def check_writable(path: Path, sources: Iterable[str | Path | None] = ()) -> None:
-    """Fail now, not after the long work that turns `sources` into `path`."""
-    if any(source and _is_read_from(Path(path), source) for source in sources):
-        raise NudgeError(f"{path} is also an input. Choose another name or place for the output.")
-    with _draft_beside(Path(path)):
+def check_writable(
+    path: Path, sources: Iterable[str | Path | None] = (), endings: tuple[str, ...] = ()
+) -> None:
+    """Fail now, not after the long work that turns `sources` into `path`.
+
+    `endings`, such as `(".html", ".htm")`, mark earlier outputs. No other file is replaced.
+    """
+    path = Path(path).expanduser()
+    if any(source and _is_read_from(path, source) for source in sources):
+        raise NudgeError(
+            f"{path} is also an input.",
+            "Choose another name or place for the output.",
+            cause="output is input",
+        )
+    is_other_kind = endings and path.resolve().suffix.lower() not in endings
+    if is_other_kind and path.is_file() and path.stat().st_size:
+        raise NudgeError(
+            f"{path} already exists, and is no {endings[0]} file.",
+            f"Choose a name that ends in {endings[0]}, or delete the file first.",
+            cause="output is another file",
+        )
+    with _draft_beside(path):
         pass
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a file to write, which takes the place of `path` only once it is whole."""
-    with _draft_beside(Path(path)) as draft:
+    path = Path(path).expanduser()
+    with _draft_beside(path) as draft:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(Path(path).resolve())
+        draft.replace(path.resolve())
+
+
+def _as_text(series: pl.Series) -> pl.Series:
+    return series_of(series.name, as_categorical(from_objects(series.to_list())))
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:
@@ -79,13 +107,19 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
 
     def flat(series: pl.Series) -> pl.Series:
         if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration):
-            return series_of(series.name, as_categorical(from_objects(series.to_list())))
+            return _as_text(series)
         return series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum) else series
 
     return pl.DataFrame([flat(series) for series in frame])
 
 
-def _with_numbers(text: pl.Series) -> pl.Series:
+def _fits_json(dtype: Any) -> bool:
+    if isinstance(dtype, pl.Struct):
+        return all(_fits_json(field.dtype) for field in dtype.fields)
+    return _fits_json(dtype.inner) if dtype.is_nested() else dtype not in (pl.Binary, pl.Object)
+
+
+def _with_numbers(text: pl.Series, are_labels: bool, is_for_a_sheet: bool) -> pl.Series:
     """A CSV's column as numbers, if that can lose nothing."""
     if text.dtype != pl.String or not text.str.contains(_BARE_NUMBER).all():
         return text
@@ -93,8 +127,16 @@ def _with_numbers(text: pl.Series) -> pl.Series:
     if fractions.is_empty():
         return text.cast(pl.Int64)
     numbers = text.cast(pl.Float64)
-    is_safe = not fractions.str.contains(_MAYBE_THOUSANDS).all()
-    return numbers if is_safe and numbers.n_unique() == text.n_unique() else text
+    may_be_thousands = fractions.str.contains(_MAYBE_THOUSANDS).all()
+    if are_labels or may_be_thousands or numbers.n_unique() != text.n_unique():
+        return text
+    if not fractions.str.contains(r"\.\d+0$").any():
+        return numbers
+    # A last zero is padding in 1.10 and 1.25, but means something in 1.10 and 1.9.
+    places = fractions.str.extract(r"\.(\d{1,15})$").str.len_bytes().unique().to_list()
+    if len(places) > 1 or places == [None]:
+        return text
+    return text.cast(pl.Decimal(38, places[0])) if is_for_a_sheet else numbers
 
 
 def _defused(text: pl.Series) -> tuple[pl.Series, int]:
@@ -123,14 +165,17 @@ def _write_delimited(frames: Iterable[pl.DataFrame], file: Any, separator: str) 
     if n_defused:
         warn(
             f"Put an apostrophe before {count_of(n_defused, 'cell')} that a spreadsheet would "
-            "take for a formula. An .xlsx or .parquet file keeps such text as it is."
+            "take for a formula.",
+            "An .xlsx or .parquet file keeps such text as it is.",
+            cause="formulas",
         )
 
 
 def _write_text(frames: Iterable[pl.DataFrame], file: Any, suffix: str) -> None:
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in _JSON_LINES:
         for frame in frames:
-            frame.write_ndjson(file)
+            columns = [each if _fits_json(each.dtype) else _as_text(each) for each in frame]
+            pl.DataFrame(columns).write_ndjson(file)
     else:
         _write_delimited(frames, file, "\t" if suffix == ".tsv" else ",")
 
@@ -149,88 +194,50 @@ def _write_parquet(frames: Iterable[pl.DataFrame], draft: Path) -> None:
             pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(draft)
 
 
-def _write_workbook(frames: Iterable[pl.DataFrame], draft: Path) -> None:
-    import xlsxwriter
-
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
-    with draft.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        forms = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
-        styles: dict[Any, Any] = {
-            kind: book.add_format({"num_format": form}) for kind, form in forms.items()
-        }
-        n_rows = 0
-        for frame in map(flattened, frames):
-            _check_fits_a_sheet(frame, n_rows)
-            if not n_rows:
-                for place, name in enumerate(frame.columns):
-                    sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
-                    sheet.write_string(0, place, name)
-            columns = [_for_a_sheet(series) for series in frame]
-            own = [styles.get(series.dtype.base_type()) for series in columns]
-            # Plain `write` would make formulas and links of text.
-            writers = [
-                sheet.write_string if series.dtype == pl.String else sheet.write
-                for series in columns
-            ]
-            for row, values in enumerate(pl.DataFrame(columns).iter_rows(), n_rows + 1):
-                for place, value in enumerate(values):
-                    if value is not None:
-                        writers[place](row, place, value, own[place])
-            n_rows += frame.height
-
-
-def _for_a_sheet(series: pl.Series) -> pl.Series:
-    """A sheet would round a long identifier, and has no dates before 1900."""
-    if series.dtype.is_integer() and (series.cast(pl.Float64).abs() >= 1e15).any():
-        return series.cast(pl.String)
-    if series.dtype in (pl.Date, pl.Datetime) and (series.dt.year() < 1900).any():
-        return series.cast(pl.String)
-    return series.fill_nan(None) if series.dtype.is_float() else series
-
-
-def _check_fits_a_sheet(frame: pl.DataFrame, n_written: int) -> None:
-    lengths = [each.str.len_chars().max() or 0 for each in frame if each.dtype == pl.String]
-    for size, limit, what in (
-        (n_written + frame.height, SHEET_ROWS, "rows"),
-        (frame.width, SHEET_COLUMNS, "columns"),
-        (max(lengths, default=0), SHEET_CELL_LENGTH, "characters in a cell"),
-    ):
-        if size > limit:  # type: ignore[operator]
-            raise NudgeError(f"A sheet holds at most {limit:,} {what}. Write .csv or .parquet.")
-
-
 def _alike(frames: Iterable[pl.DataFrame], path: Path) -> Iterator[pl.DataFrame]:
     names = None
     for frame in frames:
         names = names or frame.columns
         if frame.columns != names:
             odd = min(set(names).symmetric_difference(frame.columns), default=names[0])
-            raise NudgeError(f"Cannot write {path}: only some rows have the column {odd!r}.")
+            raise cannot_write(path, f"only some rows have the column {odd!r}")
         yield frame
+
+
+def table_format(path: Path) -> str:
+    """The ending that says how to write a table there."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if path.suffix.lower() not in (*_PARQUET, ".xlsx") and suffix not in _DELIMITED + _JSON_LINES:
+        raise NudgeError(
+            f"Cannot write {path}: end its name in .csv, .tsv, .xlsx, .parquet or .jsonl.",
+            cause="unknown format",
+        )
+    return suffix
 
 
 def write_frames(frames: Iterable[pl.DataFrame], path: Path) -> None:
     """Write one or more frames as one file, holding one at a time. The name sets the format."""
-    name, frames = path.name.lower(), _alike(frames, path)
-    suffix = Path(name.removesuffix(".gz")).suffix
+    suffix, frames = table_format(path), _alike(frames, path)
     with replacing(path) as draft:
-        if name.endswith((".parquet", ".pq")):
-            _write_parquet(frames, draft)
-        elif name.endswith(".xlsx"):
-            _write_workbook(frames, draft)
-        elif suffix in (".csv", ".tsv", ".txt", "", ".jsonl", ".ndjson"):
-            with gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb") as file:
-                _write_text(frames, file, suffix)
-        else:
-            raise NudgeError(
-                f"Cannot write {path}: end its name in .csv, .tsv, .xlsx, .parquet or .jsonl."
-            )
+        try:
+            if suffix in _PARQUET:
+                _write_parquet(frames, draft)
+            elif suffix == ".xlsx":
+                from nudgenet.io.sheet_writing import write_workbook
+
+                write_workbook(map(flattened, frames), draft)
+            else:
+                is_packed = path.suffix.lower() == ".gz"
+                with gzip.open(draft, "wb", 6) if is_packed else draft.open("wb") as file:
+                    _write_text(frames, file, suffix)
+        except pl.exceptions.PolarsError as error:  # Its report of a full disk, among others.
+            raise cannot_write(path, str(error).partition("\n")[0]) from error
 
 
-def write_table(frame: pl.DataFrame, path: Path, is_from_text: bool = False) -> None:
-    """`is_from_text` says that the frame came from a CSV, where even numbers are text."""
-    if is_from_text and path.suffix.lower() in (".xlsx", ".parquet", ".pq", ".jsonl", ".ndjson"):
-        frame = pl.DataFrame([_with_numbers(series) for series in frame])
+def write_table(
+    frame: pl.DataFrame, path: Path, is_from_text: bool = False, labels: Collection[str] = ()
+) -> None:
+    """`is_from_text` says that numbers are still a CSV's text. In `labels`, 1.10 is a name."""
+    if is_from_text and (suffix := table_format(path)) not in _DELIMITED:
+        frame = pl.DataFrame([_with_numbers(x, x.name in labels, suffix == ".xlsx") for x in frame])
     write_frames([frame], path)
