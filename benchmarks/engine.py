@@ -12,11 +12,8 @@ from itertools import pairwise
 import numba
 import numpy as np
 
-from nudgenet.engine.layout import Examples, Inputs, Shape
-from nudgenet.engine.learner import Learner, plain_groups
-from nudgenet.engine.losses import Head
-from nudgenet.engine.net import Net
-from nudgenet.engine.vectors import at, lanes, loader, multiply_add, store
+from nudgenet.engine import Examples, Head, Inputs, Learner, Net, Shape, plain_groups
+from nudgenet.engine.cpu.vectors import at, lanes, loader, multiply_add, store
 
 N_ROWS, N_INPUTS, RATE = 16_384, 32, 1e-3
 SHAPES = [((16,) * 2, 32), ((64,) * 2, 32), ((128,) * 3, 128), ((256,) * 3, 256)]

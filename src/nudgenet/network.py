@@ -1,14 +1,14 @@
 """One network in plain numbers, for learning and teaching. It runs the real engine in float64."""
 
 from collections.abc import Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nudgenet.engine import Examples, Head, Inputs, LayerStep, Net, Shape, watch_step
+from nudgenet.engine import Examples, Head, Inputs, LayerStep, Net, Shape, trace_step
 from nudgenet.errors import NudgeError
 from nudgenet.phrasing import count_of
 from nudgenet.settings import ACTIVATION, LOSS, MAX_WIDTH, POSITIVE, Settings, require
@@ -92,11 +92,7 @@ class Network:
         Settings(seed=seed)  # Checks it.
         self.net = Net(_shape(sizes, activation), np.float64)
         self.has_biases = biases
-        rng = np.random.default_rng(seed)
-        for layer, name in zip(self.net.layers, self.activations, strict=True):
-            # A rectifier silences half of its inputs, so it starts with twice the variance.
-            variance = (2 if name in ("relu", "silu") else 1) / len(layer.weights)
-            layer.weights[:] = rng.normal(0, np.sqrt(variance), layer.weights.shape)
+        self.net.initialize_plainly(np.random.default_rng(seed))
 
     @classmethod
     def from_weights(
@@ -165,17 +161,20 @@ class Network:
         _require_length("target", targets, self.sizes[-1])
 
         heads = tuple(Head(loss, output, delta=delta) for output in range(len(targets)))
-        net = Net.from_layers(replace(self.net.shape, heads=heads), self.net.layers, np.float64)
+        net = self.net.with_heads(heads)
         example = Examples(Inputs.plain(values[None]), targets[None], np.ones((1, len(targets))))
-        watched = watch_step(net, example, learning_rate, self.has_biases)
-        if not (np.isfinite(watched.net.parameters).all() and np.isfinite(watched.losses).all()):
+        traced = trace_step(net, example, learning_rate, self.has_biases)
+        if not (np.isfinite(traced.net.parameters).all() and np.isfinite(traced.losses).all()):
             raise NudgeError(
                 "Training diverged: this step's numbers are too large to hold, so it was not "
-                f"taken. Use a learning rate below {learning_rate:g}, or smaller inputs."
+                "taken.",
+                f"Use a learning rate below {learning_rate:g}, or smaller inputs.",
+                options={"learning_rate": learning_rate / 10},
+                cause="diverged",
             )
-        self.net = watched.net
-        prediction, error = watched.predictions, float(watched.losses.sum())
-        return Step(prediction, targets, prediction - targets, error, watched.layers)
+        self.net = traced.net
+        prediction, error = traced.predictions, float(traced.losses.sum())
+        return Step(prediction, targets, prediction - targets, error, traced.layers)
 
     def __repr__(self) -> str:
         return f"Network({self.sizes}, activation={self.activations}, biases={self.has_biases})"

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from nudgenet.engine.layout import Examples, Inputs
-from nudgenet.engine.net import Net
+from nudgenet.engine import Examples, Inputs, Learner, Net
 
 
 @pytest.fixture
@@ -17,9 +16,22 @@ def random_net(rng):
         for layer in net.layers:
             layer.weights[:] = rng.normal(0, len(layer.weights) ** -0.5, layer.weights.shape)
             layer.bias[:] = rng.normal(0, 0.3, layer.bias.shape)
+        net.direct[:] = rng.normal(0, 0.1, net.direct.shape)
         return net
 
     return make
+
+
+@pytest.fixture
+def gradients_of():
+    """As a net whose weights are the gradients of the mean loss."""
+
+    def find(net, examples, **options):
+        learner = Learner(net, [], examples.inputs.n_rows, **options)
+        learner.train(examples, np.arange(examples.inputs.n_rows), 0.0)
+        return learner.gradients()
+
+    return find
 
 
 @pytest.fixture

@@ -5,10 +5,17 @@ import pickle
 import numpy as np
 import pytest
 
-from nudgenet.engine.layout import Curve, Examples, Inputs, Shape
-from nudgenet.engine.learner import Learner, plain_groups
-from nudgenet.engine.losses import Head
-from nudgenet.engine.net import Net, layers_of
+from nudgenet.engine import (
+    Curve,
+    Examples,
+    Head,
+    Inputs,
+    Learner,
+    Net,
+    ParameterGroup,
+    Shape,
+    plain_groups,
+)
 
 MSE = (Head("mse", 0),)
 DENSE = Shape(3, (17, 1), ("tanh", "identity"), MSE)
@@ -28,13 +35,17 @@ def plain_gradients(arrays, batch, batch_size):
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
-@pytest.mark.parametrize("decay", [0, 0.3])
+@pytest.mark.parametrize(("decay", "l1"), [(0, 0), (0.3, 0), (0.3, 2)])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-5), (np.float64, 1e-6)])
-def test_steps_match_numpy(optimizer, decay, dtype, tolerance, random_net, random_examples, rng):
+def test_steps_match_numpy(
+    optimizer, decay, l1, dtype, tolerance, random_net, random_examples, rng
+):
     net, examples = random_net(DENSE, dtype), random_examples(DENSE, 65, dtype)
     arrays = arrays_of(net.copy(np.float64))
     order, rates = rng.permutation(65), np.linspace(0.05, 0.01, 5)  # The last batch has one row.
-    learner = Learner(net, plain_groups(DENSE, decay), 16, optimizer, betas=(0.9, 0.99))
+    learner = Learner(
+        net, plain_groups(DENSE, optimizer, decay=decay, l1=l1), 16, betas=(0.9, 0.99)
+    )
     learner.train(examples, order, rates)
 
     means, squares = [0] * 4, [0] * 4
@@ -47,32 +58,60 @@ def test_steps_match_numpy(optimizer, decay, dtype, tolerance, random_net, rando
                 size = np.sqrt(squares[index] / (1 - 0.99**step))
                 direction = means[index] / (1 - 0.9**step) / size
             is_weights = arrays[index].ndim == 2
-            arrays[index] = arrays[index] * (1 - rate * decay * is_weights) - rate * direction
+            moved = arrays[index] * (1 - rate * decay * is_weights) - rate * direction
+            arrays[index] = np.sign(moved) * np.maximum(abs(moved) - rate * l1 * is_weights, 0)
+    assert (net.layers[0].weights == 0).any() == bool(l1)
     for own, expected in zip(arrays_of(net), arrays, strict=True):
         np.testing.assert_allclose(own, expected, atol=tolerance)
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
-def test_a_category_steps_once_however_often_it_is_used_and_rests_otherwise(optimizer):
+@pytest.mark.parametrize("l1", [0, 1])
+def test_a_category_steps_once_however_often_it_is_used_and_rests_otherwise(optimizer, l1):
     shape = Shape(0, (1,), ("identity",), MSE, n_codes=3, n_slots=1)
     net = Net.from_layers(shape, [([[1], [1], [1]], [0])], np.float64)
-    learner = Learner(net, plain_groups(shape, decay=0.5, biases=False), 3, optimizer)
+    learner = Learner(net, plain_groups(shape, optimizer, decay=0.5, l1=l1, biases=False), 3)
     inputs = Inputs(np.empty((3, 0)), np.empty((3, 0)), np.array([[0], [0], [1]], np.int32))
     learner.train(Examples(inputs, np.zeros((3, 1)), np.ones((3, 1))), np.arange(3), 0.1)
     directions = np.array([2 / 3, 1 / 3] if optimizer == "sgd" else [1, 1])
-    np.testing.assert_allclose(net.layers[0].weights[:, 0], [*(0.95 - 0.1 * directions), 1])
-    assert not learner.optimizer.gradients[: shape.blocks[0][3]].any()
+    np.testing.assert_allclose(net.embeddings[:, 0], [*(0.95 - 0.1 * (directions + l1)), 1])
+    assert not learner.gradients().embeddings.any()
 
 
-def test_a_pickled_learner_carries_on_as_if_never_stopped(random_net, random_examples):
+@pytest.mark.parametrize(
+    "group",
+    [
+        ParameterGroup("dense0.weights", "whitened"),
+        ParameterGroup("dense1.weights", "whitened", range(2)),
+        ParameterGroup("curve0", "adamw", is_sparse=True),
+        ParameterGroup("embeddings", "column", is_sparse=True),
+        ParameterGroup("embeddings", "adamw", range(5, 10)),
+        ParameterGroup("direct", "adamw"),
+    ],
+)
+def test_a_group_that_the_kernels_cannot_serve_is_refused(group):
+    with pytest.raises((LookupError, ValueError)):
+        Learner(Net(LOOKING_UP), [group], 8)
+
+
+def test_rows_that_do_not_fit_are_refused():
+    with pytest.raises(ValueError, match="do not fit"):
+        Net(DENSE).predict(Inputs.plain(np.zeros((1, 2), np.float32)))
+
+
+@pytest.mark.parametrize("by_pickle", [True, False])
+def test_a_learner_carries_on_as_if_never_stopped(by_pickle, random_net, random_examples):
     net, examples = random_net(LOOKING_UP), random_examples(LOOKING_UP, 64)
-    whole, paused = (
-        Learner(net.copy(), plain_groups(LOOKING_UP, 0.1), 8, dropout=0.2, lookup_dropout=0.2)
-        for _ in range(2)
+    whole, paused, resumed = (
+        Learner(net.copy(), plain_groups(LOOKING_UP, decay=0.1), 8, dropout=0.2, lookup_dropout=0.2)
+        for _ in range(3)
     )
     whole.train(examples, np.arange(64), 0.01)
     paused.train(examples, np.arange(24), 0.01)
-    resumed = pickle.loads(pickle.dumps(paused))
+    if by_pickle:
+        resumed = pickle.loads(pickle.dumps(paused))
+    else:
+        resumed.load_state_dict(paused.state_dict())
     resumed.train(examples, np.arange(24, 64), 0.01)
     assert np.array_equal(resumed.net.parameters, whole.net.parameters)
     assert not np.array_equal(net.parameters, whole.net.parameters)
@@ -86,7 +125,7 @@ def masks_of(n_steps, **options):
     learner, forward, backward = Learner(net, [], 1, **options), [], []
     for _ in range(n_steps):
         learner.train(example, np.zeros(1, np.int64), 0.0)
-        hidden, output = layers_of(shape, learner.optimizer.gradients)
+        hidden, output = learner.gradients().layers
         forward.append(output.weights[:, 0] / output.bias)
         backward.append(hidden.bias / output.bias)
     assert net.predict(example.inputs).item() == 65, "Prediction must drop nothing."
@@ -115,6 +154,6 @@ def test_lookup_dropout_silences_its_share_of_rows_and_keeps_the_mean():
     inputs = Inputs(np.empty((2000, 0)), np.empty((2000, 0)), codes)
     learner = Learner(Net(shape, np.float64), [], 2000, lookup_dropout=0.25)
     learner.train(Examples(inputs, -np.ones((2000, 1)), np.ones((2000, 1))), np.arange(2000), 0.0)
-    gradients = layers_of(shape, learner.optimizer.gradients)[0].weights
+    gradients = learner.gradients().embeddings
     assert np.mean(gradients == 0) == pytest.approx(0.25, abs=0.03)
     assert gradients.sum() == pytest.approx(1, abs=0.04)

@@ -1,36 +1,43 @@
-"""Arrays in, arrays out. The rest of nudgenet uses the engine through these names alone."""
+"""Arrays in, arrays out. The rest of nudgenet uses the engine through these names alone.
 
-from nudgenet.engine.activations import ACTIVATIONS
-from nudgenet.engine.layout import Curve, Examples, Inputs, Shape
-from nudgenet.engine.learner import Learner, plain_groups
-from nudgenet.engine.losses import Head, head_records, row_losses
+To read it, begin with `step`.
+"""
+
+from nudgenet.engine.heads import row_losses
+from nudgenet.engine.inputs import Examples, Inputs
+from nudgenet.engine.layers.activations import ACTIVATIONS
+from nudgenet.engine.layers.curve import Curve
+from nudgenet.engine.layers.direct import Direct
+from nudgenet.engine.learner import Learner
+from nudgenet.engine.losses import LOSSES, Head, Loss
 from nudgenet.engine.net import Net, predict_together
-from nudgenet.engine.optimizers import COLUMN, DENSE, SPARSE, WHITENED, ParameterGroup
-from nudgenet.engine.scaling import SOFT_LIMIT, Scale, Scaler
-from nudgenet.engine.watching import LayerStep, WatchedStep, watch_step
+from nudgenet.engine.optimizers.update import ParameterGroup, plain_groups
+from nudgenet.engine.scaling import SOFT_LIMIT, Scale, Scaler, soft_clip
+from nudgenet.engine.shape import Shape
+from nudgenet.engine.tracing import DirectStep, LayerStep, TracedStep, trace_step
 
 __all__ = [
     "ACTIVATIONS",
-    "COLUMN",
-    "DENSE",
+    "LOSSES",
     "SOFT_LIMIT",
-    "SPARSE",
-    "WHITENED",
     "Curve",
+    "Direct",
+    "DirectStep",
     "Examples",
     "Head",
     "Inputs",
     "LayerStep",
     "Learner",
+    "Loss",
     "Net",
     "ParameterGroup",
     "Scale",
     "Scaler",
     "Shape",
-    "WatchedStep",
-    "head_records",
+    "TracedStep",
     "plain_groups",
     "predict_together",
     "row_losses",
-    "watch_step",
+    "soft_clip",
+    "trace_step",
 ]

@@ -1,61 +1,30 @@
 """A network being trained: its optimiser's state, its dropout, and the count of its steps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from nudgenet.engine.dropout import mask_pool
-from nudgenet.engine.host import aligned, aligned_zeros, padded
-from nudgenet.engine.layout import Examples, Shape
+from nudgenet.engine.inputs import Examples
+from nudgenet.engine.layers.dropout import mask_pool
 from nudgenet.engine.net import Net
-from nudgenet.engine.optimizers import DENSE, SPAN, SPARSE, WHITENED, Optimizer, ParameterGroup
-from nudgenet.engine.steps import train_steps
-
-
-def plain_groups(shape: Shape, decay: float = 0.0, biases: bool = True) -> list[ParameterGroup]:
-    """The textbook rule: one rate for everything, and decay on weights alone."""
-    spans = []
-    for index, (start, n_rows, stride, bias) in enumerate(shape.blocks):
-        width, n_codes = shape.widths[index], shape.n_codes if index == 0 else 0
-        if n_codes:
-            spans.append(ParameterGroup(SPARSE, start, n_codes, stride, width, decay=decay))
-        dense_start = start + n_codes * stride
-        spans.append(
-            ParameterGroup(DENSE, dense_start, n_rows - n_codes, stride, width, decay=decay)
-        )
-        if biases:
-            spans.append(ParameterGroup(DENSE, bias, 1, stride, width))
-    return spans
-
-
-def _with_factors(
-    spans: Sequence[ParameterGroup], dtype: np.dtype
-) -> tuple[np.ndarray, np.ndarray]:
-    """The spans as records, and their whitening factors, which start as identity matrices."""
-    records = np.array([tuple(span) for span in spans], SPAN)
-    whitened = [record for record in records if record["method"] == WHITENED]
-    end = 3 * max((max(padded(r["n_rows"]), r["stride"]) for r in whitened), default=0) ** 2
-    diagonals = [np.empty(0, int)]
-    for record in whitened:
-        record["left_stride"] = padded(record["n_rows"])
-        for side, size, stride in (("left", "n_rows", "left_stride"), ("right", "width", "stride")):
-            record[side], end = end, end + record[size] * record[stride]
-            diagonals.append(record[side] + np.arange(record[size]) * (record[stride] + 1))
-    factors = aligned_zeros(end, dtype)
-    factors[np.concatenate(diagonals)] = 1
-    return records, factors
+from nudgenet.engine.optimizers.update import Optimizer, ParameterGroup
+from nudgenet.engine.step import train_steps
+from nudgenet.engine.workspace import new_workspace
 
 
 class Learner:
-    """Changes `net` in place. It can be pickled between any two calls, and carries on unchanged."""
+    """Changes `net` in place. It can be pickled between any two calls, and carries on unchanged.
+
+    `dropout` is for hidden units, and `lookup_dropout` for embeddings and curves.
+    """
 
     def __init__(
         self,
         net: Net,
-        spans: Sequence[ParameterGroup],
+        groups: Sequence[ParameterGroup],
         batch_size: int,
-        optimizer: str = "adamw",
+        *,
         betas: tuple[float, float] = (0.9, 0.95),
         dropout: float = 0.0,
         lookup_dropout: float = 0.0,
@@ -64,40 +33,37 @@ class Learner:
     ) -> None:
         shape, dtype, rng = net.shape, net.parameters.dtype, np.random.default_rng(seed)
         self.net, self.batch_size, self.n_steps = net, batch_size, 0
-        records, factors = _with_factors(spans, dtype)
-        self.optimizer = Optimizer(
-            records,
-            net.zeros(),
-            net.zeros(),
-            net.zeros(),
-            np.zeros(shape.n_codes, np.int64),
-            factors,
-            optimizer != "sgd",
-            *betas,
-        )
+        self._optimizer = Optimizer.new(shape, groups, betas, dtype)
         self._unit_masks = mask_pool(dropout, max(shape.widths), dtype, rng)
         self._lookup_masks = mask_pool(lookup_dropout, shape.n_lookups, dtype, rng)
-        self.work = shape.workspace(batch_size, dtype, keep_all)
+        self.work = new_workspace(shape, batch_size, dtype, keep_all)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "work"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        spans, *moments, updated_at, factors, is_adam, beta1, beta2 = self.optimizer
-        gradients, means, squares, factors = map(aligned, (*moments, factors))
-        self.optimizer = Optimizer(
-            spans.astype(SPAN),
-            gradients,
-            means,
-            squares,
-            updated_at.copy(),
-            factors,
-            is_adam,
-            beta1,
-            beta2,
-        )
-        self.work = self.net.shape.workspace(self.batch_size, self.net.parameters.dtype)
+        self._optimizer = self._optimizer.copy()
+        self.work = new_workspace(self.net.shape, self.batch_size, self.net.parameters.dtype)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {"weights": self.net.parameters, **self._optimizer.arrays()}
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        """All that sets it apart from a new learner made with the same arguments. Not copies."""
+        return self._arrays() | {"n_steps": np.array([self.n_steps])}
+
+    def load_state_dict(self, state: Mapping[str, np.ndarray]) -> None:
+        """Other names are ignored. Raises KeyError or ValueError for a state that does not fit."""
+        for name, array in self._arrays().items():
+            array[:] = state[name].reshape(array.shape)
+        self.n_steps = int(state["n_steps"].item())
+
+    def gradients(self) -> Net:
+        """The last batch's gradient of each parameter that is in no group, in that one's place."""
+        gradients = Net(self.net.shape, self.net.parameters.dtype)
+        gradients.parameters[:] = self._optimizer.gradients
+        return gradients
 
     def train(
         self,
@@ -107,6 +73,7 @@ class Learner:
         losses_so_far: np.ndarray | None = None,
     ) -> np.ndarray:
         """Take one step per batch of the rows in `order`. Returns each target's summed loss."""
+        self.net.check(examples.inputs)
         n_steps = -(-len(order) // self.batch_size)
         losses = np.zeros(examples.targets.shape[1]) if losses_so_far is None else losses_so_far
         train_steps(
@@ -117,7 +84,7 @@ class Learner:
             self._unit_masks,
             self._lookup_masks,
             self.work,
-            self.optimizer,
+            self._optimizer,
             self.net.parameters,
             losses,
         )

@@ -1,44 +1,30 @@
-"""Heads: how the last layer's outputs become predictions, and what each mistake costs.
+"""The table of losses. A new loss is its formula and a line of `LOSSES`, both in this file.
 
-A head is the run of outputs that serves one target. For every loss but MAE and Huber, the delta
-that it passes back is simply prediction minus target.
+A formula takes a prediction and its target. It returns the loss, and the loss's gradient with
+respect to the logit: the output before the link.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.compiling import helper, inlined, kernel
-from nudgenet.engine.tile import Matrix
-from nudgenet.engine.vectors import Pointer, at, exp, lanes, load, store
-
-LOSSES = ("mse", "mae", "huber", "poisson", "spread", "logistic", "softmax")
-MSE, MAE, HUBER, POISSON, SPREAD, LOGISTIC, SOFTMAX = range(len(LOSSES))
+from nudgenet.engine.cpu.compiling import inlined
+from nudgenet.engine.cpu.vectors import Row
+from nudgenet.engine.links import EXPONENTIAL, IDENTITY, SIGMOID, SOFTMAX, Link
 
 _SMALLEST_PROBABILITY = 1e-7
-# The spread head rides along: it should barely steer the layers that it shares.
-SPREAD_WEIGHT = 0.03
-
-_HEAD = np.dtype(
-    [
-        *((name, "i8") for name in ("loss", "target", "first", "width")),
-        *((name, "f8") for name in ("delta", "smoothing")),
-    ]
-)
+SPREAD_WEIGHT = 0.03  # The spread head rides along: it should barely steer the layers it shares.
+_WILDEST = 4.0  # In spreads. So that one wild row does not widen every interval.
 
 
 class Head(NamedTuple):
-    """One loss on `width` outputs, judged against column `target` of the targets.
+    """One loss on `width` outputs, against column `target` of the targets.
 
-    mse, mae, huber: the output is the prediction. `delta` is where Huber turns linear.
-    poisson: the prediction is e^output, for amounts whose errors grow with their size.
-    spread: e^output is the size of the error made by the head just before it.
-    logistic: the probability of yes, against a target from 0 to 1.
-    softmax: one probability per class, against the index of the right class.
-
-    `smoothing` is the share of a class target that the deltas spread evenly over all classes.
+    The fields after `width` are the losses' options, which reach a formula by the same names.
+    delta: the error at which Huber turns linear
+    smoothing: the share of a class target that the gradient shares evenly among all classes
     """
 
     loss: str
@@ -48,40 +34,37 @@ class Head(NamedTuple):
     smoothing: float = 0.0
 
 
-def head_records(heads: Sequence[Head]) -> np.ndarray:
-    firsts = np.cumsum([0, *(head.width for head in heads)])
-    records = [
-        (LOSSES.index(head.loss), head.target, first, head.width, head.delta, head.smoothing)
-        for head, first in zip(heads, firsts, strict=False)
-    ]
-    return np.array(records, _HEAD)
+class Loss(NamedTuple):
+    """
+    predicts: a "number", a "probability", a "class", or the "spread" of the head just before
+    domain: the lowest and highest target that it takes. A class is given by its index.
+    best_constant(head, targets, weights): the best predictions that ignore the inputs, (width,)
+    loss_and_gradient(head, predicted, target, weight, share, grad_out): compiled. It returns a
+        row's loss, and writes the gradient of the head's logits times `weight` and `share`.
+    gradient_scale: that gradient is the slope of this multiple of the loss
+    """
+
+    predicts: str
+    link: Link
+    domain: tuple[float, float]
+    best_constant: Callable[[Head, np.ndarray, np.ndarray], np.ndarray]
+    loss_and_gradient: Callable[..., float]
+    gradient_scale: float = 1.0
 
 
-@helper
-def to_predictions(
-    heads: np.ndarray, outputs: Matrix, n_rows: int, spare: Pointer, predictions_out: Pointer
-) -> None:
-    """`predictions_out` is laid out like `outputs`. `spare` holds one padded row."""
-    for head in heads:
-        for row in range(n_rows):
-            raw = at(outputs.data, row * outputs.stride + head.first)
-            predicted = at(predictions_out, row * outputs.stride + head.first)
-            if head.loss <= HUBER:
-                predicted[0] = raw[0]
-                continue
-            largest = 0.0
-            if head.loss == SOFTMAX:
-                largest = raw[0]
-                for output in range(head.width):
-                    largest = raw[output] if raw[output] > largest else largest
-            for output in range(0, head.width, lanes(raw)):
-                store(spare, output, exp(load(raw, output) - largest))
-            whole = 0.0 if head.loss == SOFTMAX else 1.0
-            if head.loss >= LOGISTIC:
-                for output in range(head.width):
-                    whole += spare[output]
-            for output in range(head.width):
-                predicted[output] = spare[output] * (1 / whole)
+def _of_one_output(formula: Callable[[Any, float, float], tuple[float, float]]) -> Any:
+    """Make a `loss_and_gradient` of a formula."""
+    compiled = inlined(formula)
+
+    def loss_and_gradient(
+        head: Any, predicted: Row, target: float, weight: float, share: float, grad_out: Row
+    ) -> float:
+        loss, gradient = compiled(head, predicted[0], target)
+        grad_out[0] = np.float64(gradient) * weight * share
+        return np.float64(loss)
+
+    loss_and_gradient.__qualname__ += formula.__name__  # It names the machine code.
+    return inlined(loss_and_gradient)
 
 
 @inlined
@@ -89,82 +72,98 @@ def _log(probability: float) -> float:
     return math.log(_SMALLEST_PROBABILITY if probability < _SMALLEST_PROBABILITY else probability)
 
 
+@_of_one_output
+def _mse(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    """The gradient is that of half the squared error, as in the textbooks."""
+    error = predicted - target
+    return error * error, error
+
+
+@_of_one_output
+def _mae(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    error = predicted - target
+    return abs(error), 1.0 if error > 0 else -1.0 if error < 0 else 0.0
+
+
+@_of_one_output
+def _huber(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    error = predicted - target
+    capped = math.copysign(head.delta, error) if abs(error) > head.delta else error
+    return capped * (error - capped / 2), capped
+
+
+@_of_one_output
+def _poisson(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    """Half the deviance. For amounts whose errors grow with their size."""
+    error = predicted - target
+    return error + target * _log(target / predicted), error
+
+
+@_of_one_output
+def _logistic(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    """Binary cross-entropy."""
+    loss = -target * _log(predicted) - (1 - target) * _log(1.0 - predicted)
+    return loss, predicted - target + head.smoothing * (target - 0.5)
+
+
 @inlined
-def _loss_and_delta(head: Any, predicted: Pointer, target: float) -> tuple[float, float]:
-    """MSE's delta is the slope of half the squared error, as in the textbooks."""
-    error = predicted[0] - target
-    if head.loss == MSE:
-        return error * error, error
-    if head.loss == MAE:
-        return abs(error), 1.0 if error > 0 else -1.0 if error < 0 else 0.0
-    if head.loss == HUBER:
-        capped = math.copysign(head.delta, error) if abs(error) > head.delta else error
-        return capped * (error - capped / 2), capped
-    if head.loss == POISSON:
-        return error + target * _log(target / predicted[0]), error
-    if head.loss == SPREAD:
-        # Relative to the spread, and capped, so that one wild row does not widen every interval.
-        ratio = abs(predicted[-1] - target) / predicted[0]
-        return 0.0, SPREAD_WEIGHT * (1 - (4.0 if ratio > 4 else ratio))
-    if head.loss == LOGISTIC:
-        loss = -target * _log(predicted[0]) - (1 - target) * _log(1.0 - predicted[0])
-        return loss, error + head.smoothing * (target - 0.5)
-    return -_log(predicted[int(target)]), 0.0
+def _softmax(
+    head: Any, predicted: Row, target: float, weight: float, share: float, grad_out: Row
+) -> float:
+    """Cross-entropy."""
+    floor = head.smoothing / head.width
+    for output in range(head.width):
+        grad_out[output] = (predicted[output] - floor) * (weight * share)
+    grad_out[int(target)] -= (1 - head.smoothing) * weight * share
+    return -_log(predicted[int(target)])
 
 
-@helper
-def judge(
-    heads: np.ndarray,
-    predicted: Pointer,
-    targets: Pointer,
-    weights: Pointer,
-    share: float,
-    losses_out: Pointer,
-    deltas_out: Pointer,
-) -> None:
-    """Add one row's weighted loss to each target's total, and write its deltas times `share`."""
-    for head in heads:
-        weight, target = weights[head.target], targets[head.target]
-        own, deltas = at(predicted, head.first), at(deltas_out, head.first)
-        loss, delta = _loss_and_delta(head, own, target)
-        losses_out[head.target] += weight * loss
-        if head.loss == SOFTMAX:
-            floor = head.smoothing / head.width
-            for output in range(head.width):
-                deltas[output] = (own[output] - floor) * (weight * share)
-            deltas[int(target)] -= (1 - head.smoothing) * weight * share
-        else:
-            deltas[0] = delta * weight * share
+@inlined
+def _spread(
+    head: Any, predicted: Row, target: float, weight: float, share: float, grad_out: Row
+) -> float:
+    """The scale of a Laplace distribution of the errors of the head before. It reports no loss."""
+    ratio = abs(predicted[-1] - target) / predicted[0]
+    grad_out[0] = SPREAD_WEIGHT * (1 - (_WILDEST if ratio > _WILDEST else ratio)) * weight * share
+    return 0.0
 
 
-@kernel
-def _add_losses(
-    heads: np.ndarray,
-    predictions: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    spare: np.ndarray,
-    losses_out: np.ndarray,
-) -> None:
-    n_rows, n_targets = targets.shape
-    for row in range(n_rows):
-        predicted, cell = at(predictions, row * predictions.shape[1]), row * n_targets
-        losses = at(losses_out, cell)
-        judge(heads, predicted, at(targets, cell), at(weights, cell), 1.0, losses, at(spare, 0))
+def _mean(head: Head, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.average(targets, weights=weights, keepdims=True)
 
 
-def row_losses(
-    heads: Sequence[Head], predictions: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """The weighted loss of each row and target, in float64.
+def _median(head: Head, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.quantile(targets, [0.5], weights=weights, method="inverted_cdf")
 
-    predictions : (n_rows, n_outputs); targets, weights : (n_rows, n_targets)
-    """
-    arrays = [
-        np.require(array, predictions.dtype, ["C", "W"])
-        for array in (predictions, targets, weights)
-    ]
-    losses = np.zeros(targets.shape)
-    spare = np.empty(predictions.shape[1], predictions.dtype)
-    _add_losses(head_records(heads), arrays[0], arrays[1], arrays[2], spare, losses)
-    return losses
+
+def _huber_center(head: Head, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """By iteratively reweighted least squares."""
+    center = _median(head, targets, weights)
+    for _ in range(50):
+        center = _mean(head, targets, weights / np.maximum(abs(targets - center), head.delta))
+    return center
+
+
+def _class_shares(head: Head, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.bincount(targets.astype(int), weights, head.width) / weights.sum()
+
+
+def _typical_size(head: Head, errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Given that the head before predicts zero, so that the targets are its errors."""
+    size = _mean(head, abs(errors), weights)
+    for _ in range(50):
+        size = _mean(head, np.minimum(abs(errors), _WILDEST * size), weights)
+    return size
+
+
+_ANY, _FROM_ZERO = (-math.inf, math.inf), (0, math.inf)
+
+LOSSES = {
+    "mse": Loss("number", IDENTITY, _ANY, _mean, _mse, gradient_scale=0.5),
+    "mae": Loss("number", IDENTITY, _ANY, _median, _mae),
+    "huber": Loss("number", IDENTITY, _ANY, _huber_center, _huber),
+    "poisson": Loss("number", EXPONENTIAL, _FROM_ZERO, _mean, _poisson),
+    "spread": Loss("spread", EXPONENTIAL, _ANY, _typical_size, _spread),
+    "logistic": Loss("probability", SIGMOID, (0, 1), _mean, _logistic),
+    "softmax": Loss("class", SOFTMAX, _FROM_ZERO, _class_shares, _softmax),
+}

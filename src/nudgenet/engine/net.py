@@ -2,42 +2,30 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from nudgenet.engine.dropout import mask_pool
-from nudgenet.engine.host import aligned, aligned_zeros
-from nudgenet.engine.layout import Inputs, Shape, Workspace
-from nudgenet.engine.steps import add_predictions
+from nudgenet.engine.cpu.memory import aligned
+from nudgenet.engine.inputs import Inputs
+from nudgenet.engine.layers import curve, dense, direct, embedding
+from nudgenet.engine.layers.dense import Dense
+from nudgenet.engine.layers.dropout import mask_pool
+from nudgenet.engine.losses import Head
+from nudgenet.engine.shape import Shape
+from nudgenet.engine.step import add_predictions
+from nudgenet.engine.workspace import Workspace, new_workspace
 
 _PREDICTION_BATCH = 48
 
 
-class Layer(NamedTuple):
-    """Views without padding. weights : (n_inputs, n_units); bias : (n_units,)"""
-
-    weights: np.ndarray
-    bias: np.ndarray
-
-
-def layers_of(shape: Shape, flat: np.ndarray) -> list[Layer]:
-    """View parameters, or anything laid out like them, layer by layer."""
-    return [
-        Layer(
-            flat[start : start + n_rows * stride].reshape(n_rows, stride)[:, :width],
-            flat[bias : bias + width],
-        )
-        for (start, n_rows, stride, bias), width in zip(shape.blocks, shape.widths, strict=True)
-    ]
-
-
 class Net:
-    """Starts at zero. Write to `layers` to set the weights."""
+    """Starts at zero. `parameters` is flat and padded; write to its views to set the weights."""
 
     def __init__(self, shape: Shape, dtype: DTypeLike = np.float32) -> None:
-        self.__setstate__((shape, np.zeros(shape.n_values, dtype)))
+        self.__setstate__((shape, np.zeros(shape.layout.size, dtype)))
 
     def __getstate__(self) -> tuple[Shape, np.ndarray]:
         return self.shape, self.parameters
@@ -49,27 +37,106 @@ class Net:
 
     @classmethod
     def from_layers(
-        cls, shape: Shape, layers: Sequence[Sequence[Any]], dtype: DTypeLike = np.float32
+        cls,
+        shape: Shape,
+        layers: Sequence[Sequence[Any]],
+        dtype: DTypeLike = np.float32,
+        direct: Any = None,
     ) -> "Net":
+        """From what `layers` and `direct` would be. A shape with a direct path needs both."""
         net = cls(shape, dtype)
         for own, (weights, bias) in zip(net.layers, layers, strict=True):
             own.weights[:], own.bias[:] = weights, bias
+        if shape.direct.columns:
+            if direct is None:
+                raise ValueError("The direct path needs its weights")
+            net.direct[:] = direct
         return net
 
     @property
-    def layers(self) -> list[Layer]:
-        return layers_of(self.shape, self.parameters)
+    def layers(self) -> list[Dense]:
+        """The first one's weights are a table: `embeddings`, `curves`, then `number_weights`."""
+        layout, flat = self.shape.layout, self.parameters
+        regions = [layout.dense[0]._replace(weights=layout.first_layer), *layout.dense[1:]]
+        return [Dense(weights.of(flat), bias.of(flat)[0]) for weights, bias in regions]
+
+    @property
+    def embeddings(self) -> np.ndarray:
+        """A row for each code."""
+        return self.shape.layout.embeddings.of(self.parameters)
+
+    @property
+    def curves(self) -> list[np.ndarray]:
+        """Each curve's rows."""
+        table = self.layers[0].weights
+        return [table[rows.start : rows.stop] for rows in self.shape.curve_rows]
+
+    @property
+    def number_weights(self) -> np.ndarray:
+        """A row for each number that the first layer takes."""
+        return self.shape.layout.dense[0].weights.of(self.parameters)
+
+    @property
+    def direct(self) -> np.ndarray:
+        """A row for each of `shape.direct.columns`, and a column for each output."""
+        return self.shape.layout.direct.of(self.parameters)
+
+    def named_parameters(self) -> dict[str, np.ndarray]:
+        """Every matrix that can be trained. A bias is a matrix of one row."""
+        return {name: own.of(self.parameters) for name, own in self.shape.regions().items()}
 
     @property
     def n_weights(self) -> int:
-        return sum(layer.weights.size + layer.bias.size for layer in self.layers)
+        return sum(layer.weights.size + layer.bias.size for layer in self.layers) + self.direct.size
+
+    def initialize(
+        self, first_gain: float, later_gain: float, bias_deviation: float, rng: np.random.Generator
+    ) -> None:
+        """Only hidden layers start at random, so that the first answer is the last layer's bias."""
+        embedding.initialize(self.embeddings)
+        curve.initialize(self.shape.layout.curves.of(self.parameters))
+        direct.initialize(self.direct[: len(self.shape.direct.learned)])
+        for index, layer in enumerate(self.layers[:-1]):
+            if index == 0:
+                first = Dense(self.number_weights, layer.bias)
+                dense.initialize(first, self.shape.fan_in, first_gain, bias_deviation, rng)
+            else:
+                dense.initialize(layer, len(layer.weights), later_gain, bias_deviation, rng)
+
+    def initialize_plainly(self, rng: np.random.Generator) -> None:
+        """Every layer at random, as in the textbooks."""
+        for layer, activation in zip(self.layers, self.shape.activations, strict=True):
+            dense.initialize_plainly(layer, activation, rng)
 
     def copy(self, dtype: DTypeLike | None = None) -> "Net":
-        return Net.from_layers(self.shape, self.layers, dtype or self.parameters.dtype)
+        return Net.from_layers(self.shape, self.layers, dtype or self.parameters.dtype, self.direct)
 
-    def zeros(self) -> np.ndarray:
-        """An array laid out like the parameters."""
-        return aligned_zeros(self.parameters.size, self.parameters.dtype)
+    def with_heads(self, heads: Sequence[Head]) -> "Net":
+        """A copy whose outputs serve other losses."""
+        shape = replace(self.shape, heads=tuple(heads))
+        return Net.from_layers(shape, self.layers, self.parameters.dtype, self.direct)
+
+    def with_embeddings(self, embeddings: np.ndarray) -> "Net":
+        """A copy with these embeddings, however many, in place of its own."""
+        (table, bias), *later = self.layers
+        layers = [(np.vstack([embeddings, table[self.shape.n_codes :]]), bias), *later]
+        shape = replace(self.shape, n_codes=len(embeddings))
+        return Net.from_layers(shape, layers, self.parameters.dtype, self.direct)
+
+    def scale_output_weights(self, outputs: slice | Sequence[int], factor: float) -> None:
+        """Multiply every learned weight that leads to these outputs. Their biases stay."""
+        self.layers[-1].weights[:, outputs] *= factor
+        self.direct[: len(self.shape.direct.learned), outputs] *= factor
+
+    def check(self, inputs: Inputs) -> None:
+        """Kernels would read past the end of rows that are too short."""
+        shape, (numbers, positions, codes) = self.shape, inputs
+        if (
+            numbers.shape[1] != shape.n_numbers
+            or positions.shape[1] < len(shape.curves)
+            or codes.shape[1] != shape.n_slots
+        ):
+            raise ValueError(f"Inputs of shapes {[own.shape for own in inputs]} do not fit the net")
 
     def predict(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
         """The heads' predictions, (n_rows, n_outputs), for all rows or the chosen ones."""
@@ -77,16 +144,17 @@ class Net:
 
     def _scratch(self) -> tuple[np.ndarray, Workspace]:
         if not hasattr(self._per_thread, "scratch"):
-            dtype = self.parameters.dtype
-            all_kept = mask_pool(0, self.shape.n_lookups, dtype, np.random.default_rng(0))
-            self._per_thread.scratch = all_kept, self.shape.workspace(_PREDICTION_BATCH, dtype)
+            shape, dtype = self.shape, self.parameters.dtype
+            all_kept = mask_pool(0, shape.n_lookups, dtype, np.random.default_rng(0))
+            self._per_thread.scratch = all_kept, new_workspace(shape, _PREDICTION_BATCH, dtype)
         return self._per_thread.scratch
 
 
 def predict_together(
     nets: Sequence[Net], shares: Sequence[float], inputs: Inputs, rows: np.ndarray | None = None
 ) -> np.ndarray:
-    """The nets' predictions, each weighted by its share."""
+    """The predictions of nets that take the same inputs, each weighted by its share."""
+    nets[0].check(inputs)
     order = np.arange(inputs.n_rows) if rows is None else rows
     predictions = np.zeros((len(order), nets[0].shape.widths[-1]), nets[0].parameters.dtype)
     for net, share in zip(nets, shares, strict=True):

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.compiling import kernel
-from nudgenet.engine.vectors import at
+from nudgenet.engine.cpu.compiling import inlined, kernel
+from nudgenet.engine.cpu.matrix import as_matrix, rows_of
+from nudgenet.engine.cpu.vectors import at, clip
 
 SOFT_LIMIT = 3.0
 _BLOCK = 256
@@ -23,7 +24,7 @@ _SCALE = np.dtype(
 class Scale(NamedTuple):
     """How one series of numbers is encoded.
 
-    Its number is z / sqrt(1 + (z / 3)²), where z = (value - center) / divisor. With three or more
+    Its number is `soft_clip((value - center) / divisor)`. With three or more
     `knots`, it also has a curve: the knots lie evenly from position 0 to 1, and values in
     proportion between them. A gap reads as `center`, and sets a flag if `flags_gaps`.
     """
@@ -38,6 +39,16 @@ class Scale(NamedTuple):
         return len(self.knots) > 2
 
 
+@inlined
+def soft_clip(z: Any) -> Any:
+    """z / sqrt(1 + (z / 3)²): nearly z near zero, and never beyond 3 either way.
+
+    It also runs outside compiled code, on NumPy arrays and ONNX tensors. NaN stays NaN.
+    """
+    z = clip(z, 1e9)  # So that its square is finite.
+    return z / np.sqrt(1 + z * z * (1 / SOFT_LIMIT**2))
+
+
 @kernel
 def _encode(
     scales: np.ndarray,
@@ -48,24 +59,22 @@ def _encode(
     numbers_out: np.ndarray,
     positions_out: np.ndarray,
 ) -> None:
-    n_rows, n_numbers, n_curves = series.shape[1], numbers_out.shape[1], positions_out.shape[1]
+    n_rows = series.shape[1]
     values, scaled, below = at(spare_values, 0), at(spare_values, _BLOCK), at(spare_places, 0)
     for start in range(0, n_rows, _BLOCK):  # Blocks of rows keep the outputs in cache.
         count = _BLOCK if start + _BLOCK < n_rows else n_rows - start
-        numbers, positions = at(numbers_out, start * n_numbers), at(positions_out, start * n_curves)
+        numbers = rows_of(as_matrix(numbers_out), start, count)
+        positions = rows_of(as_matrix(positions_out), start, count)
         for index in range(len(scales)):
-            scale, raw = scales[index], at(series, index * n_rows + start)
+            scale, raw = scales[index], at(as_matrix(series)[index], start)
             center, divisor, flag, curve = scale.center, scale.divisor, scale.flag, scale.curve
             for row in range(count):  # On adjacent values alone, so that it is vectorised.
                 value = raw[row] if abs(raw[row]) < math.inf else center
-                z = (value - center) / divisor
-                z = 1e9 if z > 1e9 else z
-                z = -1e9 if z < -1e9 else z
-                values[row], scaled[row] = value, z / math.sqrt(1 + z * z * (1 / SOFT_LIMIT**2))
+                values[row], scaled[row] = value, soft_clip((value - center) / divisor)
             for row in range(count):
-                numbers[row * n_numbers + index], below[row] = scaled[row], 0
+                numbers[row][index], below[row] = scaled[row], 0
             for row in range(count if flag >= 0 else 0):
-                numbers[row * n_numbers + flag] = not abs(raw[row]) < math.inf
+                numbers[row][flag] = not abs(raw[row]) < math.inf
             if curve < 0:
                 continue
             # The rows' binary searches take each step together, so that none waits for memory.
@@ -81,7 +90,7 @@ def _encode(
                 part = (values[row] - low) / (high - low)
                 part = part if part > 0 else 0.0
                 part = part if part < 1 else 1.0
-                positions[row * n_curves + curve] = (below[row] + part) * (1 / n_steps)
+                positions[row][curve] = (below[row] + part) * (1 / n_steps)
 
 
 class Scaler:

@@ -115,12 +115,12 @@ def _usual(rows: Rows, index: int, excited: np.ndarray) -> str:
     return f"{level}, around {written(value_at(known, middle))}"
 
 
-def _answering(model: Model, upper: Net) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from a hidden layer's outputs to the member's outcomes."""
+def _answering(model: Model, upper: Net, direct: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from a hidden layer's outputs to the outcomes of rows with these direct inputs."""
     outcomes, slices = Outcomes(model), output_slices(model.targets)
 
     def answer(activations: np.ndarray) -> np.ndarray:
-        outputs = upper.predict(Inputs.plain(activations))
+        outputs = upper.predict(Inputs.plain(np.hstack([activations, direct])))
         return outcomes.from_outputs([outputs[:, own] for own in slices])
 
     return answer
@@ -170,10 +170,11 @@ def _portrait(
 
 
 def _describe(rows: Rows, net: Net, layer: int, sample: Inputs, top: int) -> list[Unit]:
-    answer = _answering(rows.model, above(net, layer))
     activations = up_to(net, layer).predict(sample)
     averages, excited = activations.mean(axis=0), np.quantile(activations, 1 - _EXCITED / 2, axis=0)
-    few = activations[:: len(activations) // _N_ROWS_TO_WEIGH + 1].copy()
+    spaced = slice(None, None, len(activations) // _N_ROWS_TO_WEIGH + 1)
+    few, direct = activations[spaced], sample.numbers[spaced].take(net.shape.direct.columns, axis=1)
+    answer = _answering(rows.model, above(net, layer), direct)
     answers = answer(few)
     # A unit matters as much as the answers move without it, each against its own spread.
     moves = [np.abs(answer(_pinned(few, *pin)) - answers).mean(0) for pin in enumerate(averages)]

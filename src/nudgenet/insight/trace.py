@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import Examples, LayerStep, Net, Shape, WatchedStep, row_losses, watch_step
+from nudgenet.engine import Examples, LayerStep, Net, Shape, TracedStep, row_losses, trace_step
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
 from nudgenet.insight.rows import Rows, read_rows
@@ -86,12 +86,12 @@ def _first_layer_inputs(encoder: Encoder, shape: Shape, shares: np.ndarray) -> l
         series = list(zip(column.series_names, column.scales, strict=True))
         numbers = [f"{name}, scaled" for name, _ in series]
         numbers += [f"{name}, is a gap" for name, scale in series if scale.flags_gaps]
-        first = shape.curve_starts[-1]
-        names = {first + at: name for at, name in zip(place.numbers, numbers, strict=True)}
+        named = zip(place.numbers, numbers, strict=True)
+        names = {shape.number_rows[at]: name for at, name in named if at < len(shape.number_rows)}
         looked_up = dict(zip(place.codes, column.code_names, strict=True))
         curved = [name for name, scale in series if scale.has_curve] if shape.curves else []
         for name, curve in zip(curved, place.positions, strict=False):
-            points = range(*shape.curve_starts[curve : curve + 2])
+            points = shape.curve_rows[curve]
             looked_up |= {at: f"{name}, point {n}" for n, at in enumerate(points, 1)}
         names |= {at: name for at, name in looked_up.items() if shares[at]}
         inputs += [Input(column.name, name, float(shares[at]), at) for at, name in names.items()]
@@ -124,10 +124,10 @@ def _outputs_and_losses(net: Net, example: Examples) -> tuple[np.ndarray, np.nda
     return outputs, row_losses(net.shape.heads, outputs, example.targets, example.weights)[0]
 
 
-def _step(net: Net, example: Examples, rate: float | None) -> tuple[WatchedStep, float]:
+def _step(net: Net, example: Examples, rate: float | None) -> tuple[TracedStep, float]:
     """At the rate given, or else at the first of `_RATES` that does not overshoot."""
     for tried in _RATES if rate is None else [rate]:
-        step = watch_step(net, example, tried)
+        step = trace_step(net, example, tried)
         outputs, losses = _outputs_and_losses(step.net, example)
         if losses.sum() <= step.losses.sum():
             break
@@ -137,14 +137,13 @@ def _step(net: Net, example: Examples, rate: float | None) -> tuple[WatchedStep,
 
 
 def _target_steps(
-    model: Model, net: Net, step: WatchedStep, example: Examples, actuals: list[float]
+    model: Model, net: Net, step: TracedStep, example: Examples, actuals: list[float]
 ) -> list[TargetStep]:
     before, losses = _outputs_and_losses(net, example)
     after, new_losses = _outputs_and_losses(step.net, example)
     together = model.outputs(example.inputs)
-    steps, stop = [], 0
-    for index, (target, head) in enumerate(zip(model.targets, net.shape.heads, strict=True)):
-        own = slice(stop, stop := stop + head.width)
+    steps, heads = [], zip(model.targets, net.shape.heads, net.shape.head_outputs, strict=True)
+    for index, (target, head, own) in enumerate(heads):
         if np.isnan(actual := actuals[index]):
             continue
         followed, label, scaled_actual = 0, None, float(example.targets[0, index])

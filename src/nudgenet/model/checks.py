@@ -24,6 +24,21 @@ def check_schema(encoder: Encoder, targets: Sequence[Target], shares: Sequence[f
         _insist(target.is_sound, f"its target {target.name!r} is inconsistent")
 
 
+def check_direct(shape: Shape, weights: np.ndarray | None) -> None:
+    columns = shape.direct.columns
+    _insist(
+        0 <= shape.direct.n_own <= shape.n_numbers
+        and all(0 <= column < shape.n_numbers for column in columns),
+        "its direct path does not match its inputs",
+    )
+    if weights is not None:
+        _insist(
+            weights.shape == (len(columns), *shape.widths[-1:]),
+            "its schema does not match its weights",
+        )
+        _insist(np.isfinite(weights).all(), "a weight is not a finite number")
+
+
 def check_shape(shape: Shape, n_curves: int, layers: Sequence[Sequence[np.ndarray]]) -> None:
     """Nothing is allocated until every declared size has matched a tensor really present."""
     _insist(1 <= len(layers) <= MAX_DEPTH + 1, f"it must have at most {MAX_DEPTH} hidden layers")
@@ -37,8 +52,7 @@ def check_shape(shape: Shape, n_curves: int, layers: Sequence[Sequence[np.ndarra
         and all(0 <= size <= len(layers[0][0]) for curve in shape.curves for size in curve),
         "its curves do not match its inputs",
     )
-    sizes = zip(shape.blocks, shape.widths, strict=True)
-    expected = [[(n_rows, width), (width,)] for (_, n_rows, _, _), width in sizes]
+    expected = [[(n_inputs, width), (width,)] for n_inputs, width in shape.layer_sizes]
     _insist(
         [[part.shape for part in layer] for layer in layers] == expected
         and shape.widths[-1] == sum(head.width for head in shape.heads),

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
 import msgspec
@@ -10,11 +10,11 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from nudgenet.engine import Curve, Net, Shape
+from nudgenet.engine import Curve, Direct, Net, Shape
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
 from nudgenet.io.writing import replacing
-from nudgenet.model.checks import check_schema, check_shape
+from nudgenet.model.checks import check_direct, check_schema, check_shape
 from nudgenet.model.migrations import FORMAT_VERSION, migrated
 from nudgenet.model.state import ModelState
 from nudgenet.model.summary import Summary
@@ -23,10 +23,11 @@ from nudgenet.targets import AnyTarget, heads_of
 _LARGEST_SCHEMA = 45_000_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
 
 
-class _Member(msgspec.Struct):
+class _Member(msgspec.Struct, omit_defaults=True):
     share: float
     activations: tuple[str, ...]
     curves: tuple[Curve, ...]
+    direct: Direct | None = None
 
 
 class _Schema(msgspec.Struct):
@@ -50,27 +51,45 @@ def _checksum(schema: bytes, tensors: Mapping[str, np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-def to_bytes(model: ModelState) -> bytes:
-    members = tuple(
-        _Member(share, net.shape.activations, net.shape.curves)
-        for net, share in zip(model.members, model.shares, strict=True)
+def _described(net: Net, share: float) -> _Member:
+    shape = net.shape
+    return _Member(
+        share, shape.activations, shape.curves, shape.direct if any(shape.direct) else None
     )
+
+
+def _tensors(net: Net) -> Iterator[tuple[str, np.ndarray]]:
+    for index, layer in enumerate(net.layers):
+        yield from ((f"layer{index}.{part}", values) for part, values in layer._asdict().items())
+    if net.shape.direct.columns:
+        yield "direct", net.direct
+
+
+def to_bytes(model: ModelState) -> bytes:
+    members = tuple(_described(*pair) for pair in zip(model.members, model.shares, strict=True))
     schema = msgspec.json.encode(
         _Schema(model.encoder, cast(Any, model.targets), members, model.summary)
     )
     if len(schema) > _LARGEST_SCHEMA:
         raise NudgeError(
             f"The model's categories and words take {len(schema) // 10**6} MB; a model file holds "
-            f"{_LARGEST_SCHEMA // 10**6}. Train again and ignore the column with the most values."
+            f"{_LARGEST_SCHEMA // 10**6}.",
+            "Train again and ignore the column with the most values.",
+            options={"ignore": None},
+            cause="model too large",
         )
     if not all(np.isfinite(net.parameters).all() for net in model.members):
-        raise NudgeError("A weight is not a finite number. Train again with a lower learning_rate.")
+        raise NudgeError(
+            "A weight is not a finite number.",
+            "Train again with a lower learning_rate.",
+            options={"learning_rate": None},
+            cause="diverged",
+        )
     tensors = {
         # safetensors would save a strided view with the wrong values.
-        f"member{member}.layer{index}.{part}": np.ascontiguousarray(values, np.float32)
+        f"member{member}.{name}": np.ascontiguousarray(values, np.float32)
         for member, net in enumerate(model.members)
-        for index, layer in enumerate(net.layers)
-        for part, values in layer._asdict().items()
+        for name, values in _tensors(net)
     }
     # One key, because safetensors writes several in an order that differs from run to run.
     envelope = _Envelope(FORMAT_VERSION, _checksum(schema, tensors), msgspec.Raw(schema))
@@ -96,9 +115,12 @@ def _rebuild_member(schema: _Schema, member: int, tensors: Mapping[str, np.ndarr
         described.curves,
         encoder.n_codes,
         encoder.n_slots,
+        described.direct or Direct(),
     )
+    direct = tensors[f"member{member}.direct"] if shape.direct.columns else None
+    check_direct(shape, direct)
     check_shape(shape, encoder.scaler.n_curves, layers)
-    return Net.from_layers(shape, layers)
+    return Net.from_layers(shape, layers, direct=direct)
 
 
 def is_model_file(path: str) -> bool:
@@ -118,7 +140,9 @@ def load_state(path: str | os.PathLike[str]) -> ModelState:
             if envelope.format > FORMAT_VERSION:
                 raise NudgeError(
                     f"{path} has model format {envelope.format}, and this nudgenet reads up to "
-                    f"{FORMAT_VERSION}. Upgrade nudgenet to open it."
+                    f"{FORMAT_VERSION}.",
+                    "Upgrade nudgenet to open it.",
+                    cause="newer model format",
                 )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if any(tensor.dtype != np.float32 for tensor in tensors.values()):
@@ -134,7 +158,9 @@ def load_state(path: str | os.PathLike[str]) -> ModelState:
     except NudgeError:
         raise
     except OSError as error:
-        raise NudgeError(f"Cannot read {path}: {error.strerror or error}.") from error
+        raise NudgeError(
+            f"Cannot read {path}: {error.strerror or error}.", cause="unreadable file"
+        ) from error
     except (
         safetensors.SafetensorError,
         LookupError,
@@ -143,7 +169,8 @@ def load_state(path: str | os.PathLike[str]) -> ModelState:
         ValueError,
     ) as error:
         raise NudgeError(
-            f"{path} is damaged, or is not a nudgenet model ({error}). "
-            "Restore it from a copy, or train it again."
+            f"{path} is damaged, or is not a nudgenet model ({error}).",
+            "Restore it from a copy, or train it again.",
+            cause="damaged model",
         ) from error
     return ModelState(schema.encoder, schema.targets, nets, shares, schema.summary)

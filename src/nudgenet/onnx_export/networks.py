@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import Net, head_records
+from nudgenet.engine import LOSSES, Net
 from nudgenet.model.model import Model
 from nudgenet.onnx_export.preparation import Prepared
 from nudgenet.targets import Target, output_slices
@@ -17,19 +17,13 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "tanh": np.tanh,
     "silu": lambda sums: sums * sums.apply("Sigmoid"),
 }
-_LINKS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("mse", "mae", "huber"), _ACTIVATIONS["identity"]),
-    **dict.fromkeys(("poisson", "spread"), np.exp),
-    "logistic": _ACTIVATIONS["sigmoid"],
-    "softmax": lambda sums: sums.apply("Softmax"),
-}
 
 
 def _first_layer_terms(net: Net, inputs: Prepared) -> Iterator[Any]:
-    shape, table = net.shape, net.layers[0].weights
-    by_code, by_curve, by_number = np.split(table, [shape.n_codes, shape.curve_starts[-1]])
-    if inputs.numbers:
-        yield inputs.numbers @ by_number
+    shape, n_numbers = net.shape, len(net.number_weights)
+    if n_numbers:
+        numbers = inputs.numbers[:, 0:n_numbers] if shape.direct.n_own else inputs.numbers
+        yield numbers @ net.number_weights
     if shape.curves:
         # Each row of a curve's table has a share that falls from 1 to 0 over the distance of a row.
         rows = [
@@ -38,25 +32,23 @@ def _first_layer_terms(net: Net, inputs: Prepared) -> Iterator[Any]:
             for row in range(curve.n_rows)
         ]
         owners, stretches, peaks = zip(*rows, strict=True)
-        yield (1 - abs(inputs.positions[:, owners] * stretches - peaks)).apply("Relu") @ by_curve
+        blends = (1 - abs(inputs.positions[:, owners] * stretches - peaks)).apply("Relu")
+        yield blends @ np.vstack(net.curves)
     if inputs.codes:
-        with_none = np.pad(by_code, [(0, 1), (0, 0)])  # The code -1 finds the last row.
+        with_none = np.pad(net.embeddings, [(0, 1), (0, 0)])  # The code -1 finds the last row.
         yield inputs.codes.graph.tensor(with_none)[inputs.codes].sum(axis=1)
 
 
 def _predictions(net: Net, inputs: Prepared) -> Any:
-    heads, (first, *others) = net.shape.heads, net.layers
+    shape, (first, *others) = net.shape, net.layers
     sums = sum(_first_layer_terms(net, inputs), first.bias)
-    for activation, layer in zip(net.shape.activations, others, strict=False):
+    for activation, layer in zip(shape.activations, others, strict=False):
         sums = _ACTIVATIONS[activation](sums) @ layer.weights + layer.bias
-    outputs = _ACTIVATIONS[net.shape.activations[-1]](sums)
-    firsts = head_records(heads)["first"]
-    return np.hstack(
-        [
-            _LINKS[head.loss](outputs[:, first : first + head.width])
-            for head, first in zip(heads, firsts, strict=True)
-        ]
-    )
+    logits = _ACTIVATIONS[shape.activations[-1]](sums)
+    if shape.direct.columns:
+        logits = logits + inputs.numbers[:, shape.direct.columns] @ net.direct
+    heads = zip(shape.heads, shape.head_outputs, strict=True)
+    return np.hstack([logits[:, own].apply(LOSSES[head.loss].link.onnx) for head, own in heads])
 
 
 def _class_columns(target: Target, outputs: Any) -> list[Any]:

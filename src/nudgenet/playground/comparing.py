@@ -1,6 +1,5 @@
 """The same small network, fitted to the same points with each of the three losses."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,11 +29,10 @@ def _inputs(sizes: np.ndarray) -> Inputs:
 
 def _fit(head: Head, points: np.ndarray, bends: bool) -> Net:
     start = Network([1, 3, 1] if bends else [1, 1], "tanh").net
-    shape = replace(start.shape, heads=(head._replace(delta=head.delta / _PRICE_UNIT),))
-    net, n_points = Net.from_layers(shape, start.layers, np.float64), len(points)
+    net, n_points = start.with_heads([head._replace(delta=head.delta / _PRICE_UNIT)]), len(points)
     examples = Examples(_inputs(points[:, 0]), points[:, 1:] / _PRICE_UNIT, np.ones((n_points, 1)))
     order = np.tile(np.arange(n_points), len(_RATES))
-    Learner(net, plain_groups(shape), n_points).train(examples, order, _RATES)
+    Learner(net, plain_groups(net.shape), n_points).train(examples, order, _RATES)
     return net
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import Learner, Net, WatchedStep, plain_groups, watch_step
+from nudgenet.engine import Learner, TracedStep, plain_groups, trace_step
 from nudgenet.errors import NudgeError
 from nudgenet.model.model import Model
 from nudgenet.network import Network
@@ -44,9 +43,7 @@ class Experiment:
         self.examples = table.examples(self.rows)
 
         sizes = [len(table.input_names), *hidden, len(table.output_names)]
-        start = Network(sizes, activation, seed=seed).net
-        shape = replace(start.shape, heads=heads_of(table.targets))
-        self.net = Net.from_layers(shape, start.layers, np.float64)
+        self.net = Network(sizes, activation, seed=seed).net.with_heads(heads_of(table.targets))
         self.epoch = 0
         self.journal: list[tuple[str, dict[str, Any]]] = []
         self._learners: dict[tuple[int, str, float], Learner] = {}
@@ -71,9 +68,9 @@ class Experiment:
         """The same one for as long as its settings last, since Adam remembers earlier steps."""
         key = batch_size, optimizer, weight_decay
         if key not in self._learners:
-            spans = plain_groups(self.net.shape, weight_decay)
+            groups = plain_groups(self.net.shape, optimizer, decay=weight_decay)
             batch_size = min(batch_size, self.n_training)
-            self._learners = {key: Learner(self.net, spans, batch_size, optimizer)}
+            self._learners = {key: Learner(self.net, groups, batch_size)}
         return self._learners[key]
 
     def _note_epoch(self, **settings: Any) -> None:
@@ -103,11 +100,11 @@ class Experiment:
                 weight_decay=weight_decay,
             )
 
-    def watch(self, example: int, learning_rate: float) -> WatchedStep:
+    def watch(self, example: int, learning_rate: float) -> TracedStep:
         """What `step` would do, with every number on the way."""
         if not 0 <= example < self.n_training:
             raise NudgeError(f"example must be from 0 to {self.n_training - 1}, not {example}.")
-        return watch_step(self.net, self.examples.take(np.array([example])), learning_rate)
+        return trace_step(self.net, self.examples.take(np.array([example])), learning_rate)
 
     def step(self, example: int, learning_rate: float) -> None:
         """Learn from one training example, by plain gradient descent."""

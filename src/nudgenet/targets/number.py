@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from msgspec.structs import replace
 
-from nudgenet.engine import Head
+from nudgenet.engine import LOSSES, Head
 from nudgenet.errors import NudgeError
 from nudgenet.features.inference import LARGEST
 from nudgenet.io.columns import ColumnFormat
 from nudgenet.parsing.cells import Cells
 from nudgenet.phrasing import readable
-from nudgenet.settings import LOSS, Settings
+from nudgenet.settings import Settings
 from nudgenet.targets.base import Target
 from nudgenet.targets.metrics import RegressionTally, Tally
 
@@ -75,7 +75,7 @@ class NumberTarget(Target, frozen=True, tag="number"):
 
     def refit(self, actual: np.ndarray, weights: np.ndarray) -> Self:
         never_negative = self.never_negative and bool(actual.min() >= 0)
-        if self.loss == "poisson" and not never_negative:
+        if LOSSES[self.loss].domain[0] == 0 and not never_negative:
             raise out_of_reach(self.name, actual)
         return replace(
             self,
@@ -103,7 +103,8 @@ class NumberTarget(Target, frozen=True, tag="number"):
     @property
     def is_sound(self) -> bool:
         has_ratios = bool(self.error_ratios) or self.n_calibration_rows == 0
-        return has_ratios and self.scale > 0 and (LOSS.accepts(self.loss) or self.loss == "poisson")
+        is_known = self.loss in LOSSES and LOSSES[self.loss].predicts == "number"
+        return has_ratios and self.scale > 0 and is_known
 
     @property
     def scaling(self) -> tuple[float, float]:

@@ -26,7 +26,7 @@ def calibrate(ensemble: Ensemble, dataset: Dataset, n_rows: int) -> Model:
             predicted = sharpened(target.decode(outputs), power)
             targets[index] = replace(target, inverse_temperature=target.__struct_defaults__[-1])
             for net in ensemble.nets:
-                net.layers[-1].weights[:, own] *= power
+                net.scale_output_weights(own, power)
                 net.layers[-1].bias[own] *= power
         validation[target.name] = Validation(
             len(predicted),

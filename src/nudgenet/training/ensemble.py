@@ -36,8 +36,7 @@ class Ensemble:
 
 def finished_net(member: Member, dataset: Dataset) -> Net:
     """Its best network, without label smoothing and with its spreads levelled."""
-    shape = replace(member.best.shape, heads=heads_of(dataset.targets))
-    level_spreads(net := Net.from_layers(shape, member.best.layers), dataset)
+    level_spreads(net := member.best.with_heads(heads_of(dataset.targets)), dataset)
     return net
 
 

@@ -119,35 +119,21 @@ class Member:
     @property
     def cost_per_row(self) -> float:
         shape = self.learner.net.shape
-        shared = shape.n_values - shape.curve_starts[-1] * shape.blocks[0][2]
-        per_row = 3 * shared + 8 * shape.n_lookups * shape.widths[0] + 2000
-        per_step = 16 * (shape.n_values - shape.n_codes * shape.blocks[0][2])
-        return per_row + per_step / self.schedule.batch_size
+        return shape.cost_per_row + shape.cost_per_step / self.schedule.batch_size
 
     def validation_cost(self, fold: Fold) -> float:
         return _SCORING_COST * self.cost_per_row * len(fold.held_out.rows)
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        """Those that training changes in place. None holds an offset that a kernel would trust."""
-        optimizer = self.learner.optimizer
-        return {
-            "weights": self.learner.net.parameters,
-            "best": self.best.parameters,
-            "epoch_losses": self._epoch_losses,
-            **{name: optimizer.spans[name] for name in ("gain", "gain_mean", "gain_square")},
-            **{
-                name: each
-                for name, each in optimizer._asdict().items()
-                if isinstance(each, np.ndarray) and name != "spans"
-            },
-        }
+        """Those that training changes in place, beside the learner's."""
+        return {"best": self.best.parameters, "epoch_losses": self._epoch_losses}
 
     def state(self) -> dict[str, np.ndarray]:
         counts = self.schedule, self.stopping, self._epoch_rows, [*self.held_out_outputs]
         return {
             **self._arrays(),
             **self._sampler.state(),
-            "n_steps": np.array(self.learner.n_steps),
+            **self.learner.state_dict(),
             "counts": np.frombuffer(msgspec.msgpack.encode(counts), np.uint8),
             "outputs": np.array(list(self.held_out_outputs.values()), np.float32),
         }
@@ -155,7 +141,7 @@ class Member:
     def restore(self, state: dict[str, np.ndarray], fold: Fold) -> None:
         for name, array in self._arrays().items():
             array[:] = state[name]
-        self.learner.n_steps = int(state["n_steps"])
+        self.learner.load_state_dict(state)
         self._sampler.restore(state, fold.training)
         saved, self.stopping, self._epoch_rows, epochs = msgspec.msgpack.decode(
             bytes(state["counts"]), type=_Counts

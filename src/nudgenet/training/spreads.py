@@ -29,7 +29,7 @@ def level_spreads(net: Net, dataset: Dataset) -> None:
         sample = dataset.examples.inputs.take(
             slice(None, None, 1 + dataset.n_rows // _LEVELLING_ROWS)
         )
-        net.layers[-1].weights[:, spreads] *= _POWER
+        net.scale_output_weights(spreads, _POWER)
         net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
 
 

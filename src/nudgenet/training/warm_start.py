@@ -135,14 +135,13 @@ def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
 
 def _grown_net(net: Net, old: Encoder, new: Encoder) -> Net:
     """It predicts as before: a new value starts as the unknown one did, and a new term at zero."""
-    (table, bias), *later = net.layers
+    table = net.embeddings
     pieces = []
     for column, before, after in zip(old.columns, old.places, new.places, strict=True):
         own = table[before.codes.start : before.codes.stop]
-        start = own[OTHER] if isinstance(column, CategoryColumn) else np.zeros_like(bias)
+        start = own[OTHER] if isinstance(column, CategoryColumn) else np.zeros(table.shape[1])
         pieces += [own, np.tile(start, (len(after.codes) - len(own), 1))]
-    layers = [(np.vstack([*pieces, table[old.n_codes :]]), bias), *later]
-    return Net.from_layers(replace(net.shape, n_codes=new.n_codes), layers)
+    return net.with_embeddings(np.vstack(pieces))
 
 
 def _centred(net: Net, targets: list[Target], fold: Fold) -> Net:

@@ -5,35 +5,25 @@ import pickle
 import numpy as np
 import pytest
 
-from nudgenet.engine.layout import Curve, Examples, Inputs, Shape
-from nudgenet.engine.learner import Learner
-from nudgenet.engine.losses import Head
-from nudgenet.engine.net import Net, layers_of
-from nudgenet.engine.optimizers import COLUMN, WHITENED, ParameterGroup
+from nudgenet.engine import Curve, Examples, Head, Inputs, Learner, Net, ParameterGroup, Shape
 
 MSE = (Head("mse", 0),)
 ROWS = np.arange(20)
 
 
-def gradients_of(net, examples, layer):
-    watcher = Learner(net, [], examples.inputs.n_rows)
-    watcher.train(examples, np.arange(examples.inputs.n_rows), 0.0)
-    return layers_of(net.shape, watcher.optimizer.gradients)[layer]
-
-
-def test_a_column_steps_smoothly_and_learns_a_gain(random_net, random_examples):
+def test_a_column_steps_smoothly_and_learns_a_gain(random_net, random_examples, gradients_of):
     shape = Shape(1, (17, 1), ("tanh", "identity"), MSE, (Curve(5),))
     net, examples = random_net(shape, np.float64), random_examples(shape, 20, np.float64)
     n_rows, carry, rate = shape.curves[0].n_rows, 0.7, 0.05
-    span = ParameterGroup(COLUMN, 0, n_rows, shape.blocks[0][2], 17, 2.0, 0.3, carry, gain_rate=1.5)
-    learner = Learner(net, [span], 20, betas=(0.9, 0.99))
+    group = ParameterGroup("curve0", "column", rate=2.0, decay=0.3, carry=carry, gain_rate=1.5)
+    learner = Learner(net, [group], 20, betas=(0.9, 0.99))
     carrying = np.tril(carry ** np.subtract.outer(np.arange(n_rows), np.arange(n_rows)))
 
     mean = square = gain_mean = gain_square = 0
     gain = 1
     for step in range(1, 6):
-        weights = net.layers[0].weights[:n_rows].copy()
-        gradient = gradients_of(net, examples, 0).weights[:n_rows]
+        weights = net.curves[0].copy()
+        gradient = gradients_of(net, examples).curves[0]
         correction = (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         mean = 0.9 * mean + 0.1 * carrying.T @ gradient
         square = 0.99 * square + 0.01 * ((carrying.T @ gradient) ** 2).mean(axis=0)
@@ -45,7 +35,7 @@ def test_a_column_steps_smoothly_and_learns_a_gain(random_net, random_examples):
         gain_square = 0.99 * gain_square + 0.01 * gain_gradient**2
 
         learner.train(examples, ROWS, rate)
-        np.testing.assert_allclose(net.layers[0].weights[:n_rows], expected, atol=1e-6)
+        np.testing.assert_allclose(net.curves[0], expected, atol=1e-6)
     assert gain != 1
 
 
@@ -58,16 +48,16 @@ def refined(factor, move):
 
 @pytest.mark.parametrize(("n_inputs", "n_units"), [(1, 3), (17, 65), (65, 3), (128, 128)])
 def test_a_whitened_layer_matches_numpy_across_pauses(
-    n_inputs, n_units, random_net, random_examples
+    n_inputs, n_units, random_net, random_examples, gradients_of
 ):
     shape = Shape(3, (n_inputs, n_units, 1), ("tanh", "tanh", "identity"), MSE)
     examples = random_examples(shape, 20, np.float64)
-    span = ParameterGroup(WHITENED, *shape.blocks[1][:3], n_units, rate=2.0, decay=0.3)
-    learner = Learner(random_net(shape, np.float64), [span], 20)
+    group = ParameterGroup("dense1.weights", "whitened", rate=2.0, decay=0.3)
+    learner = Learner(random_net(shape, np.float64), [group], 20)
 
     left, right, mean = np.eye(n_inputs), np.eye(n_units), 0
     for _ in range(6):
-        gradient = gradients_of(learner.net, examples, 1).weights
+        gradient = gradients_of(learner.net, examples).layers[1].weights
         mean = 0.9 * mean + gradient
         move = left @ (0.9 * mean + gradient) @ right
         move *= min(n_inputs, n_units) ** 0.5 / np.linalg.norm(move)
@@ -86,7 +76,7 @@ def test_a_whitened_layer_matches_numpy_across_pauses(
         (Head("softmax", 0, 4, smoothing=0.2), 1, [0.2, 0.25 - 0.85, 0.2, 0.2]),
     ],
 )
-def test_smoothing_spreads_its_share_over_the_classes(head, target, delta):
+def test_smoothing_is_shared_evenly_among_the_classes(head, target, delta, gradients_of):
     net, one = Net(Shape(1, (head.width,), ("identity",), (head,)), np.float64), np.ones((1, 1))
-    gradients = gradients_of(net, Examples(Inputs.plain(one), one * target, one), 0)
-    np.testing.assert_allclose(gradients.bias, delta)
+    gradients = gradients_of(net, Examples(Inputs.plain(one), one * target, one))
+    np.testing.assert_allclose(gradients.layers[0].bias, delta)

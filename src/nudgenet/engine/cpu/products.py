@@ -1,41 +1,34 @@
 """Matrix products, from a tile of accumulators that stays in the vector registers.
 
 Every output is summed in the same order whichever tile computes it, so a row's result does not
-depend on its neighbours. Operands are not packed: `layout` skews strides to keep them in cache.
+depend on its neighbours. Operands are not packed: `memory` skews strides to keep them in cache.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from nudgenet.engine.compiling import helper
-from nudgenet.engine.host import VECTOR_UNIT
-from nudgenet.engine.vectors import (
-    Pointer,
+from nudgenet.engine.cpu.compiling import expanded, helper
+from nudgenet.engine.cpu.host import VECTOR_UNIT
+from nudgenet.engine.cpu.matrix import Matrix
+from nudgenet.engine.cpu.vectors import (
     VectorType,
     at,
+    emit_broadcast,
     emit_call,
     emit_load,
-    emit_spread,
     emit_store,
     lanes,
 )
 
-# What `multiply` does with its `extra` operand.
-ALONE, PLUS_ROW, TIMES_MATRIX = range(3)
+# What `_multiply` does with its `extra` operand.
+_ALONE, _PLUS_ROW, _TIMES_MATRIX = range(3)
 
 _TILE_ROWS = (6, 4, 1)
 _TILE_VECTORS = tuple(count for count in (4, 2, 1) if count <= VECTOR_UNIT.tile_vectors)
 _WIDEST = VECTOR_UNIT.tile_vectors
-
-
-class Matrix(NamedTuple):
-    """Rows `stride` elements apart, each padded with zeros to a whole number of vectors."""
-
-    data: Pointer
-    stride: int
 
 
 def _emit_tile(
@@ -50,7 +43,7 @@ def _emit_tile(
         return builder.gep(start, [offset])
 
     sums = {cell: cgutils.alloca_once_value(builder, vector(None)) for cell in cells}
-    with builder.if_then(builder.icmp_signed("==", mode, integer(PLUS_ROW))):
+    with builder.if_then(builder.icmp_signed("==", mode, integer(_PLUS_ROW))):
         for row, column in cells:
             start = emit_load(builder, address(extra, integer(0), out_row, column), vector)
             builder.store(start, sums[row, column])
@@ -63,14 +56,14 @@ def _emit_tile(
         for row in range(n_rows):
             left_start = address(left, integer(row), left_row)
             number = builder.load(address(left_start, loop.index, left_step))
-            spread = emit_spread(builder, number, vector)
+            repeated = emit_broadcast(builder, number, vector)
             for column, factor in enumerate(factors):
                 so_far = builder.load(sums[row, column])
                 builder.store(
-                    emit_call(builder, "fmuladd", spread, factor, so_far), sums[row, column]
+                    emit_call(builder, "fmuladd", repeated, factor, so_far), sums[row, column]
                 )
 
-    with builder.if_then(builder.icmp_signed("==", mode, integer(TIMES_MATRIX))):
+    with builder.if_then(builder.icmp_signed("==", mode, integer(_TIMES_MATRIX))):
         for row, column in cells:
             factor = emit_load(builder, address(extra, integer(row), out_row, column), vector)
             builder.store(builder.fmul(builder.load(sums[row, column]), factor), sums[row, column])
@@ -98,47 +91,50 @@ def _tile(typing: Any, n_rows: Any, n_vectors: Any, operands: Any) -> Any:
 
 
 @helper
-def multiply(
-    left: Matrix,
-    left_transposed: bool,
-    right: Matrix,
-    out: Matrix,
-    shape: tuple[int, int, int],
-    mode: int,
-    extra: Pointer,
-) -> None:
-    """out = left @ right, where `shape` is out's rows, the shared depth, and out's columns.
-
-    PLUS_ROW adds the row `extra` to every row. TIMES_MATRIX multiplies, element by element, by
-    `extra`, which is laid out like `out` and may be `out`.
-    """
-    n_rows, depth, n_columns = shape
-    left_row, left_step = (1, left.stride) if left_transposed else (left.stride, 1)
-    width = lanes(out.data)
+def _multiply(left: Matrix, right: Matrix, mode: int, extra: Matrix, out: Matrix) -> None:
+    width = lanes(out)
     column, n_vectors = 0, _WIDEST
-    while column < n_columns:
-        while column + (n_vectors - 1) * width >= n_columns:
+    while column < out.n_columns:
+        while column + (n_vectors - 1) * width >= out.n_columns:
             n_vectors //= 2
         row = 0
-        while row < n_rows:
-            rest = n_rows - row
+        while row < out.n_rows:
+            rest = out.n_rows - row
             tile_rows = 1 if rest < 4 else 4 if rest < 6 or rest == 8 else 6
             corner = row * out.stride + column
             operands = (
-                depth,
-                at(left.data, row * left_row),
-                left_row,
-                left_step,
-                at(right.data, column),
+                left.n_columns,
+                left[row],
+                left.stride,
+                left.step,
+                at(right, column),
                 right.stride,
-                at(out.data, corner),
+                at(out, corner),
                 out.stride,
                 mode,
-                at(extra, column if mode == PLUS_ROW else corner),
+                at(extra, column if mode == _PLUS_ROW else corner),
             )
             _tile(tile_rows, n_vectors, operands)
             row += tile_rows
         column += n_vectors * width
+
+
+@expanded
+def matmul(left: Matrix, right: Matrix, out: Matrix) -> None:
+    """out = left @ right. Here and below, `left` may be a `.T`."""
+    _multiply(left, right, _ALONE, out, out)
+
+
+@expanded
+def matmul_plus(left: Matrix, right: Matrix, row: Matrix, out: Matrix) -> None:
+    """out = left @ right + row"""
+    _multiply(left, right, _PLUS_ROW, row, out)
+
+
+@expanded
+def matmul_times(left: Matrix, right: Matrix, factors: Matrix, out: Matrix) -> None:
+    """out = (left @ right) * factors, which is laid out like `out` and may be `out`."""
+    _multiply(left, right, _TIMES_MATRIX, factors, out)
 
 
 @intrinsic
@@ -172,13 +168,9 @@ def _transpose_square(typing: Any, source: Any, source_row: Any, out: Any, out_r
 
 
 @helper
-def transpose(source: Matrix, n_rows: int, n_columns: int, out: Matrix) -> None:
+def transpose(source: Matrix, out: Matrix) -> None:
     """Both matrices must be padded to whole vectors in both directions."""
-    for row in range(0, n_rows, lanes(out.data)):
-        for column in range(0, n_columns, lanes(out.data)):
-            _transpose_square(
-                at(source.data, row * source.stride + column),
-                source.stride,
-                at(out.data, column * out.stride + row),
-                out.stride,
-            )
+    for row in range(0, source.n_rows, lanes(out)):
+        for column in range(0, source.n_columns, lanes(out)):
+            square, flipped = at(source[row], column), at(out[column], row)
+            _transpose_square(square, source.stride, flipped, out.stride)

@@ -1,21 +1,30 @@
-"""Run as a script: compare the tile with NumPy at this process's vector width, and name it."""
+"""Run as a script: compare matrix products with NumPy at this vector width, and name it."""
 
 import itertools
 
 import numpy as np
 
-from nudgenet.engine.compiling import kernel
-from nudgenet.engine.host import VECTOR_UNIT, VECTOR_UNITS, padded
-from nudgenet.engine.tile import ALONE, PLUS_ROW, TIMES_MATRIX, Matrix, multiply, transpose
-from nudgenet.engine.vectors import at
+from nudgenet.engine.cpu.compiling import kernel
+from nudgenet.engine.cpu.host import VECTOR_UNIT, VECTOR_UNITS
+from nudgenet.engine.cpu.matrix import as_matrix, columns_of, rows_of
+from nudgenet.engine.cpu.memory import padded
+from nudgenet.engine.cpu.products import matmul, matmul_plus, matmul_times, transpose
+
+ALONE, PLUS_ROW, TIMES_MATRIX = range(3)
 
 
 @kernel
 def multiply_and_flip(left, transposed, right, shape, mode, extra, out, flipped_out):
-    product = Matrix(at(out, 0), out.shape[1])
-    left, right = Matrix(at(left, 0), left.shape[1]), Matrix(at(right, 0), right.shape[1])
-    multiply(left, transposed, right, product, shape, mode, at(extra, 0))
-    transpose(product, shape[0], shape[2], Matrix(at(flipped_out, 0), flipped_out.shape[1]))
+    n_rows, depth, n_columns = shape
+    whole = as_matrix(left).T if transposed else as_matrix(left)
+    product = columns_of(rows_of(as_matrix(out), 0, n_rows), 0, n_columns)
+    if mode == ALONE:
+        matmul(columns_of(whole, 0, depth), as_matrix(right), product)
+    elif mode == PLUS_ROW:
+        matmul_plus(columns_of(whole, 0, depth), as_matrix(right), as_matrix(extra), product)
+    else:
+        matmul_times(columns_of(whole, 0, depth), as_matrix(right), as_matrix(extra), product)
+    transpose(product, as_matrix(flipped_out))
 
 
 def with_padding(matrix):

@@ -1,7 +1,7 @@
 """Explicit SIMD for Numba: a vector type with arithmetic, and raw pointers to load it from.
 
 Kernels written with these are generic over float32 and float64, and over the host's vector width.
-A plain number that meets a vector is spread over its lanes, in the vector's own precision.
+A plain number that meets a vector is broadcast over its lanes, in the vector's own precision.
 """
 
 import math
@@ -12,13 +12,20 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.types.misc import CPointer
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_model,
+    type_callable,
+)
 
-from nudgenet.engine.host import VECTOR_UNIT
+from nudgenet.engine.cpu.host import VECTOR_UNIT
 
 # These exist only inside compiled code, where Numba checks them.
 Vector: TypeAlias = Any
-Pointer: TypeAlias = Any
+Row: TypeAlias = Any  # A pointer: `row[i]` is a number, and `load(row, i)` the vector from there.
 
 
 class VectorType(types.Type):
@@ -35,9 +42,18 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def emit_spread(builder: ir.IRBuilder, number: ir.Value, vector: ir.VectorType) -> ir.Value:
+def emit_broadcast(builder: ir.IRBuilder, number: ir.Value, vector: ir.VectorType) -> ir.Value:
     first = builder.insert_element(vector(ir.Undefined), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
+
+
+def emit_address(context: Any, builder: ir.IRBuilder, kind: Any, memory: Any, offset: Any) -> Any:
+    """Of an element of a row, a contiguous array, or a matrix, whose first member is its data."""
+    if isinstance(kind, types.Array):
+        memory = context.make_array(kind)(context, builder, memory).data
+    elif not isinstance(kind, CPointer):
+        memory = builder.extract_value(memory, 0)
+    return builder.gep(memory, [offset])
 
 
 def emit_load(builder: ir.IRBuilder, pointer: ir.Value, vector: ir.VectorType) -> ir.Value:
@@ -67,7 +83,7 @@ def _lanewise(emit: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
         operands = [
             value
             if isinstance(kind, VectorType)
-            else emit_spread(builder, context.cast(builder, value, kind, result.dtype), vector)
+            else emit_broadcast(builder, context.cast(builder, value, kind, result.dtype), vector)
             for kind, value in zip(signature.args, values, strict=True)
         ]
         return emit(builder, *operands)
@@ -93,13 +109,10 @@ _define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 @intrinsic
 def at(typing: Any, memory: Any, offset: Any) -> Any:
-    """A pointer `offset` elements into a contiguous array, or past another pointer."""
+    """The row that begins `offset` elements into this memory."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        start = values[0]
-        if isinstance(memory, types.Array):
-            start = context.make_array(memory)(context, builder, start).data
-        return builder.gep(start, [values[1]])
+        return emit_address(context, builder, memory, *values)
 
     return CPointer(memory.dtype)(memory, types.intp), lower
 
@@ -112,17 +125,17 @@ def lanes(typing: Any, memory: Any) -> Any:
 
 
 def loader(n_vectors: int) -> Any:
-    """Make `load(pointer, offset)` for a value that spans several registers."""
+    """Make `load(memory, offset)` for a value that spans several registers."""
 
     @intrinsic
-    def load(typing: Any, pointer: Any, offset: Any) -> Any:
-        vector = VectorType(pointer.dtype, n_vectors)
+    def load(typing: Any, memory: Any, offset: Any) -> Any:
+        vector = VectorType(memory.dtype, n_vectors)
 
         def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-            address = builder.gep(values[0], [values[1]])
+            address = emit_address(context, builder, memory, *values)
             return emit_load(builder, address, context.get_value_type(vector))
 
-        return vector(pointer, types.intp), lower
+        return vector(memory, types.intp), lower
 
     return load
 
@@ -131,11 +144,11 @@ load = loader(1)
 
 
 @intrinsic
-def store(typing: Any, pointer: Any, offset: Any, vector: Any) -> Any:
+def store(typing: Any, memory: Any, offset: Any, vector: Any) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        emit_store(builder, builder.gep(values[0], [values[1]]), values[2])
+        emit_store(builder, emit_address(context, builder, memory, *values[:2]), values[2])
 
-    return types.void(pointer, types.intp, vector), lower
+    return types.void(memory, types.intp, vector), lower
 
 
 @intrinsic
@@ -154,15 +167,14 @@ def prefetch(typing: Any, pointer: Any) -> Any:
 
 
 @intrinsic
-def spread(typing: Any, number: Any, like: Any) -> Any:
+def broadcast(typing: Any, number: Any, like: Any) -> Any:
     """A vector of `number`, in the precision of the vector or memory `like`."""
-    return VectorType(like.dtype)(
-        number, like
-    ), lambda context, builder, signature, values: emit_spread(
-        builder,
-        context.cast(builder, values[0], number, like.dtype),
-        context.get_value_type(signature.return_type),
-    )
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        value = context.cast(builder, values[0], number, like.dtype)
+        return emit_broadcast(builder, value, context.get_value_type(signature.return_type))
+
+    return VectorType(like.dtype)(number, like), lower
 
 
 @intrinsic
@@ -204,11 +216,13 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def exp(typing: Any, vector: Any) -> Any:
-    """e^x as 2^n times a Taylor series, since the C library's does not vectorise.
+def exp(typing: Any, power: Any) -> Any:
+    """e^x of a vector or a number, as 2^n times a Taylor series.
 
-    The exponent is clamped, so that results and their products neither overflow nor go denormal.
+    The C library's does not vectorise. The exponent is clamped, so that results and their products
+    neither overflow nor go denormal.
     """
+    vector = _vector_among(power) or VectorType(power)
     bits = vector.dtype.bitwidth
     limit, degree, mantissa_bits, bias = (30, 6, 23, 127) if bits == 32 else (300, 13, 52, 1023)
 
@@ -228,7 +242,25 @@ def exp(typing: Any, vector: Any) -> Any:
             series = emit_call(builder, "fmuladd", series, rest, constant(1 / math.factorial(term)))
         integers = ir.VectorType(ir.IntType(bits), vector.lanes)
         shift = integers([mantissa_bits] * vector.lanes)
-        power = builder.shl(builder.bitcast(rounded, integers), shift)
-        return builder.fmul(series, builder.bitcast(power, x.type))
+        two_to_n = builder.shl(builder.bitcast(rounded, integers), shift)
+        return builder.fmul(series, builder.bitcast(two_to_n, x.type))
 
-    return vector(vector), _lanewise(emit)
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        result = _lanewise(emit)(context, builder, vector(power), values)
+        return result if power == vector else builder.extract_element(result, ir.IntType(32)(0))
+
+    return power(power), lower
+
+
+def clip(values: Any, limit: float) -> Any:
+    """Within `limit` of zero: a number in compiled code, and elsewhere anything with a `clip`."""
+    return values.clip(-limit, limit)
+
+
+@overload(clip, inline="always")
+def _clip_number(values: Any, limit: Any) -> Any:
+    def clip_number(values: Any, limit: Any) -> Any:
+        below = limit if values > limit else values
+        return -limit if below < -limit else below
+
+    return clip_number

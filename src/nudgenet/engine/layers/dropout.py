@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from nudgenet.engine.compiling import inlined
-from nudgenet.engine.host import PAD
-from nudgenet.engine.vectors import Pointer, at
+from nudgenet.engine.cpu.compiling import inlined
+from nudgenet.engine.cpu.memory import PAD
+from nudgenet.engine.cpu.vectors import Row, at
 
 _WINDOW_BITS = 11
 
 
 class Masks(NamedTuple):
-    pool: Pointer
+    pool: np.ndarray
     seed: int
 
 
@@ -25,7 +25,7 @@ def mask_pool(rate: float, width: int, dtype: DTypeLike, rng: np.random.Generato
 
 
 @inlined
-def draw_mask(masks: Masks, row: int) -> Pointer:
+def draw_mask(masks: Masks, row: int) -> Row:
     """The window for this row: a multiplicative hash of the seed and the row."""
     mixed = (masks.seed * 65537 + row) * 0x2545F4914F6CDD1D
     mixed = (mixed ^ (mixed >> 29)) * 0x5851F42D4C957F2D

@@ -1,0 +1,1 @@
+"""Vectors, matrices, memory and compiling: the only place with pointers and strides."""

@@ -1,0 +1,74 @@
+"""A learned curve for each number: a piecewise linear embedding, added to the first layer's sums.
+
+A number's position, from 0 to 1, falls between two rows of its curve, and blends them. The
+parameters are one table of every curve's rows, (n_rows, n_units), and sums += blends @ table.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from nudgenet.engine.cpu.compiling import expanded
+from nudgenet.engine.cpu.matrix import Matrix
+from nudgenet.engine.cpu.sparse import Sparse, add_product, add_transposed_product
+from nudgenet.engine.layers.dropout import Masks, draw_mask
+
+_CURVE = np.dtype([("first", "i8"), ("stretch", "f8"), ("shift", "f8")])
+
+
+class Curve(NamedTuple):
+    """A position p falls at row p * stretch + shift of the curve's own rows."""
+
+    stretch: float
+    shift: float = 0.0
+
+    @classmethod
+    def over(cls, n_knots: int, bins: int, rng: np.random.Generator) -> "Curve":
+        """Few knots get a row each. Otherwise bins shift at random, so that members differ."""
+        return cls(n_knots - 1) if n_knots - 1 <= bins else cls(bins, rng.random())
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.stretch + self.shift) + 2
+
+
+def records(curves: Sequence[Curve]) -> np.ndarray:
+    """The curves as `encode` takes them, each with its first row in the table."""
+    firsts = accumulate((curve.n_rows for curve in curves), initial=0)
+    return np.array([(first, *own) for first, own in zip(firsts, curves, strict=False)], _CURVE)
+
+
+def initialize(table: np.ndarray) -> None:
+    """Flat, so that a number acts through its dense weights alone until it needs to bend."""
+    table[:] = 0
+
+
+@expanded
+def encode(
+    curves: np.ndarray, positions: Matrix, rows: np.ndarray, masks: Masks, blends_out: Sparse
+) -> None:
+    """For `positions[rows]`, the share of the rows either side. Dropout takes a whole curve."""
+    for row in range(len(rows) if len(curves) else 0):
+        own, kept, count = positions[rows[row]], draw_mask(masks, row), 0
+        columns, shares = blends_out.columns[row], blends_out.values[row]
+        for index in range(len(curves)):
+            curve, scale = curves[index], kept[index]
+            place = own[index] * curve.stretch + curve.shift
+            below = int(place)
+            columns[count], shares[count] = curve.first + below, scale * (below + 1 - place)
+            columns[count + 1], shares[count + 1] = curve.first + below + 1, scale * (place - below)
+            count += 2 * (scale > 0)
+        blends_out.counts[row] = count
+
+
+@expanded
+def forward(table: Matrix, blends: Sparse, sums_out: Matrix) -> None:
+    add_product(blends, table, sums_out)
+
+
+@expanded
+def backward(blends: Sparse, grad_sums: Matrix, grad_table_out: Matrix) -> None:
+    """grad_table += blends.T @ grad_sums"""
+    add_transposed_product(blends, grad_sums, grad_table_out)
