@@ -6,6 +6,29 @@ import nudgenet
 from nudgenet.examples.tables import FILM_TARGETS, films
 
 
+@pytest.fixture
+def show(page, tmp_path):
+    """`show(nudgenet.report, model, table)` opens that page, and returns its text.
+
+    It must ask for no other file, and fit both 1280 and 390 px with the same text.
+    """
+
+    def write_and_open(write, model, table, **options):
+        path, requests, texts = tmp_path / "page.html", [], []
+        write(model, table, path, **options)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        assert requests == [path.as_uri()]
+        for width in (1280, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+            texts.append(" ".join(page.locator("body").inner_text().split()))
+        assert texts[0] == texts[1]
+        return texts[0]
+
+    return write_and_open
+
+
 @pytest.fixture(scope="session")
 def film_table():
     return films(600)
@@ -14,7 +37,7 @@ def film_table():
 @pytest.fixture(scope="session")
 def film_model(film_table):
     """A class, a skewed number and a probability, from two numbers and a category."""
-    return nudgenet.train(film_table, target=FILM_TARGETS, ignore="title", effort="fast")
+    return nudgenet.train(film_table, target=FILM_TARGETS, effort="fast")
 
 
 @pytest.fixture(scope="session")

@@ -55,6 +55,19 @@ def test_a_trade_between_the_mean_and_the_median_is_stated():
     assert "But if" in found.verdict
 
 
+def test_no_loss_is_advised_that_the_default_beats():
+    inputs = np.random.default_rng(0).normal(size=(1000, 6))
+    table = pl.DataFrame(inputs).with_columns(y=np.exp(inputs.sum(axis=1)))
+    done = []
+    found = nudgenet.compare_losses(
+        table, "y", effort="fast", progress=lambda p: done.append(p.done)
+    )
+    assert found.best is None
+    assert "The default loss, Poisson, suits" in found.verdict
+    assert list(found.scores) == ["mse", "mae", "huber"]
+    assert max(done) == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

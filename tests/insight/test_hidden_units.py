@@ -44,10 +44,3 @@ def test_any_layer_can_be_chosen_but_only_a_hidden_one(film_model, film_table):
         nudgenet.hidden_units(film_model, film_table, layer=9)
     with pytest.raises(NudgeError, match="across rows"):
         nudgenet.hidden_units(film_model, film_table.head(1))
-
-
-def test_rows_are_named_by_an_identifier_and_not_by_an_ignored_measurement(base_table):
-    table = base_table.with_row_index("id", 7001).select("c", "id", "a", "b", "y")
-    model = nudgenet.train(table, target="y", ignore=["c", "id"], effort="fast")
-    row = nudgenet.hidden_units(model, table).units[0].rows[0]
-    assert row.name == str(7000 + row.row)

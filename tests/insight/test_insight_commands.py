@@ -47,9 +47,27 @@ def test_every_rows_contributions_are_written(run, files):
 
 def test_pages_are_written(run, files, tmp_path):
     run("report", *files)
-    run("explain", *files, "--row", 7, "-o", "film.html")
+    run("report", *files)  # It replaces its own.
+    run("explain", *files, "--row", 7, "-o", "film.html", "--title", "title")
     assert "A model of liked" in (tmp_path / "films.html").read_text(encoding="utf-8")
     assert "Prediction for Film 7" in (tmp_path / "film.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        (["report", "-o", "keep.csv"], "keep.csv"),
+        (["report", "-o", "~/keep.nudge"], "keep.nudge"),
+        (["report", "-o", "notes"], "notes"),
+        (["report"], "films.html"),
+        (["explain", "--row", 1, "-o", "keep.csv"], "keep.csv"),
+    ],
+)
+def test_a_page_replaces_no_other_file(run, files, tmp_path, monkeypatch, arguments, name):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / name).write_text("precious")
+    run(*arguments, *files, code=2)
+    assert (tmp_path / name).read_text() == "precious"
 
 
 def test_a_trace_as_json_holds_every_layer(run, files, film_model):
@@ -99,6 +117,8 @@ def test_terminal_views(run, files, monkeypatch, encoding, arguments, expected):
         (["explain", "-o", "page.html"], "nudgenet report"),
         (["explain", "--row", 1, "-o", "why.csv"], ".html page"),
         (["explain", "--row", 1, "--units"], "leave out --row"),
+        (["explain", "--title", "title"], "Add --row N or --units"),
+        (["explain", "--row", 1, "--title", "titel"], "Did you mean 'title'"),
         (["explain", "--interval", 0.5], "Add --row"),
         (["explain", "--row", 1, "--interval", 90], "such as 0.9"),
         (["explain", "--group", "critics"], "NAME=COLUMN"),

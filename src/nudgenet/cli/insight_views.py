@@ -12,7 +12,7 @@ from nudgenet.insight import story
 from nudgenet.insight.compare_losses import LOSSES, LossComparison
 from nudgenet.insight.effects import Effect, effects, most_moved
 from nudgenet.insight.hidden_units import HiddenUnits
-from nudgenet.insight.outcomes import Outcomes
+from nudgenet.insight.outcomes import Outcomes, may_be_year
 from nudgenet.insight.reasons import Answer
 from nudgenet.insight.rows import Rows, shortened, written
 from nudgenet.insight.trace import Trace
@@ -48,8 +48,8 @@ def _listing(rows: Sequence[Sequence[str | Text]], right: Sequence[int] = ()) ->
 
 def show_answer(answer: Answer, row: int, name: str) -> None:
     outcome, reasons = answer.outcome, answer.main_reasons()
-    prediction = outcome.amount(answer.prediction)
-    _say(f"Row {row}{f', {name}' * bool(name)}: {outcome.title} = {prediction}", "bold")
+    prediction, headline = outcome.amount(answer.prediction), outcome.headline(answer.prediction)
+    _say(f"Row {row}{f', {name}' * bool(name)}: {outcome.title} = {headline}", "bold")
     if interval := answer.interval:
         low, high = outcome.amount(interval.low), outcome.amount(interval.high)
         _say(f"{100 * interval.share:g}% interval: {low} to {high}")
@@ -132,6 +132,11 @@ def show_trace(trace: Trace) -> None:
             _say(f"  {line}")
 
 
+def _figure(value: float) -> float:
+    """`grid` gives an int no comma, and a year must have none."""
+    return round(value) if may_be_year(value) else value
+
+
 def show_comparison(comparison: LossComparison) -> None:
     screen, scores, worst = console(), comparison.scores, comparison.worst_rows
     _say(f"{comparison.target}, on {count_of(comparison.n_rows, 'held-out row')}", "bold")
@@ -143,7 +148,10 @@ def show_comparison(comparison: LossComparison) -> None:
     some = f"the first {_N_WORST} of " * (len(worst) > _N_WORST)
     _say(f"The worst 1%: {some}{count_of(len(worst), 'row')}", "bold")
     rows = [
-        [f"{row.row} {shortened(row.name, 28)}", row.actual, *row.predictions.values()]
+        [
+            f"{row.row} {shortened(row.name, 28)}",
+            *map(_figure, (row.actual, *row.predictions.values())),
+        ]
         for row in worst[:_N_WORST]
     ]
     screen.print(grid(["row", "actual", *(f"{SCORE_NAMES[loss]} says" for loss in LOSSES)], rows))

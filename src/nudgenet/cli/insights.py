@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _ROW_HELP = "Which row. The first row of data is 1."
 Member = Annotated[int | None, typer.Option(help="Which network. Default: the largest share.")]
 
+Title = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column to name rows by.")]
+
 
 def _print_record(record: Any) -> None:
     import msgspec
@@ -37,7 +39,12 @@ def _groups(typed: list[str]) -> dict[str, list[str]]:
 
 
 def _explain_row(
-    rows: "Rows", row: int, interval: float | None, how: dict[str, Any], as_json: bool
+    rows: "Rows",
+    row: int,
+    title: str | None,
+    interval: float | None,
+    how: dict[str, Any],
+    as_json: bool,
 ) -> None:
     import polars as pl
 
@@ -45,6 +52,7 @@ def _explain_row(
     from nudgenet.insight.explain import Explainer
     from nudgenet.insight.reasons import answers_for
 
+    name = rows.names(title)[rows.index(row)]
     answers = answers_for(rows, rows.index(row), Explainer(rows.model, **how), interval)
     if as_json:
         named = {
@@ -53,7 +61,7 @@ def _explain_row(
         _print_record(named)
     elif sys.stdout.isatty():
         for answer in answers:
-            show_answer(answer, row, rows.names[row - 1])
+            show_answer(answer, row, name)
     else:
         records = [
             {"target": each.outcome.name, **vars(reason)}
@@ -97,6 +105,7 @@ def explain(
     model: ModelPath,
     table: TablePath,
     row: Annotated[int | None, typer.Option(help=_ROW_HELP)] = None,
+    title: Title = None,
     units: Annotated[bool, typer.Option("--units", help="Show the hidden units.")] = False,
     output: Annotated[
         Path | None,
@@ -127,7 +136,7 @@ def explain(
     Example: nudgenet explain houses.nudge new.csv --row 1 -o house.html
     """
     from nudgenet.cli.insight_views import show_units
-    from nudgenet.insight.report import row_report
+    from nudgenet.insight.report import PAGE_ENDINGS, row_report
     from nudgenet.insight.rows import read_rows
     from nudgenet.io.writing import check_writable
 
@@ -135,7 +144,9 @@ def explain(
         raise NudgeError("--units looks across the whole table: leave out --row, -o and --group.")
     if row is None and (interval is not None or (background and not output)):
         raise NudgeError("--interval and --background are for one prediction. Add --row N.")
-    if output and (row is not None) != (output.suffix.lower() in (".html", ".htm")):
+    if title and row is None and not units:
+        raise NudgeError("--title names rows. Add --row N or --units.")
+    if output and (row is not None) != (output.suffix.lower() in PAGE_ENDINGS):
         raise NudgeError(
             "With --row, -o writes an .html page; without it, a table of every row's "
             "contributions. For a page on the whole model, use nudgenet report."
@@ -145,18 +156,18 @@ def explain(
     rows = read_rows(nudgenet.load(model), table, options, row)
     how = {"background": background, "groups": _groups(group or []), "seed": seed, **options}
     if units:
-        found = nudgenet.hidden_units(rows.model, rows, seed=seed)
+        found = nudgenet.hidden_units(rows.model, rows, title=title, seed=seed)
         _print_record(found) if as_json else show_units(found, rows.model)
     elif output:
         if row is None:
             _write_contributions(rows, how, output)
         else:
-            row_report(rows.model, rows, output, row, interval=interval, **how)
+            row_report(rows.model, rows, output, row, title=title, interval=interval, **how)
         notice(f"Wrote {output}")
     elif row is None:
         _explain_model(rows, how, as_json)
     else:
-        _explain_row(rows, row, interval, how, as_json)
+        _explain_row(rows, row, title, interval, how, as_json)
 
 
 @with_options(ReadOptions)
@@ -186,7 +197,9 @@ def trace(
 
 
 @with_options(Settings, ReadOptions)
-def compare_losses(table: TablePath, as_json: AsJson = False, *, options: dict[str, Any]) -> None:
+def compare_losses(
+    table: TablePath, title: Title = None, as_json: AsJson = False, *, options: dict[str, Any]
+) -> None:
     """Train with MSE, MAE and Huber, and say which suits the table.
 
     Example: nudgenet compare-losses houses.csv --target price
@@ -194,7 +207,7 @@ def compare_losses(table: TablePath, as_json: AsJson = False, *, options: dict[s
     from nudgenet.cli.insight_views import show_comparison
 
     with progress_bar() as watch:
-        comparison = nudgenet.compare_losses(table, progress=watch, **options)
+        comparison = nudgenet.compare_losses(table, title=title, progress=watch, **options)
     _print_record(comparison) if as_json else show_comparison(comparison)
 
 
@@ -205,6 +218,7 @@ def report(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Where to write it. Default: MODEL.html")
     ] = None,
+    title: Title = None,
     *,
     options: dict[str, Any],
 ) -> None:
@@ -212,11 +226,19 @@ def report(
 
     Example: nudgenet report houses.nudge sold.csv -o report.html
     """
+    from nudgenet.insight.report import is_report
     from nudgenet.io.writing import check_writable
 
-    output = output or Path(f"{model.stem}.html")
+    if output is None:
+        output = Path(f"{model.stem}.html")
+        if output.is_file() and not is_report(output):
+            raise NudgeError(
+                f"{output} already exists, and is no report.",
+                "Name the report with -o.",
+                cause="output is another file",
+            )
     check_writable(output, [model])
-    nudgenet.report(nudgenet.load(model), table, output, **options)
+    nudgenet.report(nudgenet.load(model), table, output, title=title, **options)
     notice(f"Wrote {output}")
 
 

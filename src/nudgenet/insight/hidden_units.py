@@ -10,6 +10,7 @@ import numpy as np
 from nudgenet.engine import Inputs, Net
 from nudgenet.errors import NudgeError
 from nudgenet.insight.mixing import Mixer
+from nudgenet.insight.names import Names
 from nudgenet.insight.outcomes import Outcome, Outcomes
 from nudgenet.insight.rows import (
     Rows,
@@ -147,7 +148,7 @@ def _most_telling(activations: np.ndarray, weights: np.ndarray, top: int) -> dic
 
 
 def _portrait(
-    rows: Rows, activations: np.ndarray, shifts: np.ndarray
+    rows: Rows, names: Names, activations: np.ndarray, shifts: np.ndarray
 ) -> tuple[list[Driver], list[ExcitingRow]]:
     """One unit's drivers and rows, from its output for every row and each column's sway on it."""
     excited = np.argsort(-activations, kind="stable")[: int(_EXCITED * len(activations)) + 1]
@@ -160,7 +161,7 @@ def _portrait(
     examples = [
         ExcitingRow(
             index + 1,
-            rows.names[index],
+            names[index],
             float(activations[index]),
             rows.values(index, [driver.column for driver in drivers]),
         )
@@ -169,7 +170,9 @@ def _portrait(
     return drivers, examples
 
 
-def _describe(rows: Rows, net: Net, layer: int, sample: Inputs, top: int) -> list[Unit]:
+def _describe(
+    rows: Rows, names: Names, net: Net, layer: int, sample: Inputs, top: int
+) -> list[Unit]:
     activations = up_to(net, layer).predict(sample)
     averages, excited = activations.mean(axis=0), np.quantile(activations, 1 - _EXCITED / 2, axis=0)
     spaced = slice(None, None, len(activations) // _N_ROWS_TO_WEIGH + 1)
@@ -186,12 +189,12 @@ def _describe(rows: Rows, net: Net, layer: int, sample: Inputs, top: int) -> lis
     rng = np.random.default_rng(0)
     shifted = sample.take(at_most(mixer.n_rows_to_shift, sample.n_rows, rng))
     shifts, everywhere = mixer.shifts(probe.predict, shifted, rng), probe.predict(rows.inputs)
-    names = [outcome.name for outcome in Outcomes(rows.model)]
+    outcomes = [outcome.name for outcome in Outcomes(rows.model)]
     units = []
     for index, (unit, n_alike) in enumerate(chosen.items()):
         high, usual = (answer(_pinned(few, unit, level[unit])) for level in (excited, averages))
-        pulls = dict(zip(names, (high - usual).mean(axis=0).tolist(), strict=True))
-        portrait = _portrait(rows, everywhere[:, index], shifts[:, index])
+        pulls = dict(zip(outcomes, (high - usual).mean(axis=0).tolist(), strict=True))
+        portrait = _portrait(rows, names, everywhere[:, index], shifts[:, index])
         units.append(Unit(unit + 1, n_alike, *portrait, pulls))
     return units
 
@@ -203,21 +206,26 @@ def hidden_units(
     top: int = 6,
     member: int | None = None,
     layer: int | None = None,
+    title: str | None = None,
     seed: int = 0,
     **options: Any,
 ) -> HiddenUnits:
     """The `top` units of one layer: what drives each, what excites it, and how it pulls.
 
     `member` and `layer` count from 1. By default they are the network with the largest share and
-    its last hidden layer.
+    its last hidden layer. `title` is a column to name the rows by.
     """
     require("top", top, TOP)
     rows, chosen = read_rows(model, table, options), member_index(model, member)
     net = model.members[chosen]
     if not (depth := len(net.layers) - 1):
-        raise NudgeError("This network has no hidden layer. Train with hidden to give it one.")
+        raise NudgeError(
+            "This network has no hidden layer.",
+            "Train with hidden to give it one.",
+            options={"hidden": None},
+        )
     if rows.table.n_rows < 2:
-        raise NudgeError("Hidden units show themselves across rows. Give a table of many.")
+        raise NudgeError("Hidden units show themselves across rows.", "Give a table of many.")
     index = position_of("layer", depth if layer is None else layer, depth, "its hidden layers")
     rng = np.random.default_rng(Settings(seed=seed).seed)
     sample = rows.inputs.take(at_most(_N_ROWS, rows.table.n_rows, rng))
@@ -232,7 +240,7 @@ def hidden_units(
         chosen + 1,
         index + 1,
         net.shape.widths[index],
-        _describe(rows, net, index, sample, top),
+        _describe(rows, rows.names(title), net, index, sample, top),
         len(ranges),
         int((ranges < _DEAD).sum()),
     )

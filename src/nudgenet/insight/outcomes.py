@@ -10,6 +10,12 @@ from nudgenet.model.model import Model
 from nudgenet.parsing.cells import Label
 from nudgenet.targets import Target
 
+_SURE = 0.001
+
+
+def may_be_year(value: float) -> bool:
+    return 1000 <= value < 2600
+
 
 class Outcome(NamedTuple):
     """`name` is the target's, or `target=class` where there are three classes or more."""
@@ -25,10 +31,24 @@ class Outcome(NamedTuple):
         )
 
     def amount(self, value: float) -> str:
-        return self.target.format_amount(value)
+        text = self.target.format_amount(value)
+        has_years = not self.target.is_probability and may_be_year(self.target.guess)
+        return text.replace(",", "") if has_years and abs(value) < 10_000 else text
+
+    def headline(self, value: float) -> str:
+        """An amount that stands alone. No chance is shown as a certainty."""
+        if self.target.is_probability and not _SURE <= value <= 1 - _SURE:
+            return f"under {_SURE:.1%}" if value < _SURE else f"over {1 - _SURE:.1%}"
+        return self.amount(value)
+
+    @property
+    def resolution(self) -> float | None:
+        """The value of the last digit that `amount` shows. Tiny amounts have no fixed decimals."""
+        units = (10.0**-decimals for decimals in range(10))
+        return next((unit for unit in units if self.amount(0.4 * unit) == self.amount(0)), None)
 
     def size(self, difference: float) -> str:
-        return self.amount(abs(difference)).replace("%", " points")
+        return self.target.format_amount(abs(difference)).replace("%", " points")
 
     def change(self, value: float) -> str:
         size = self.size(value)

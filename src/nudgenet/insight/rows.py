@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -11,16 +10,16 @@ import numpy as np
 from nudgenet.engine import Inputs
 from nudgenet.errors import NudgeError
 from nudgenet.features.drift import warn_of_drift
-from nudgenet.features.encoder import Encoder
+from nudgenet.insight.names import Names
 from nudgenet.io.files import row_for_row
 from nudgenet.io.tables import Table, open_table
 from nudgenet.model.model import Model
-from nudgenet.parsing.cells import Categorical, Cells, as_categorical, gaps_in, is_dates, key_of
+from nudgenet.parsing.cells import Categorical, Cells, gaps_in, is_dates
 from nudgenet.parsing.matching import UNKNOWN, Matcher
-from nudgenet.parsing.numbers import is_number
 from nudgenet.phrasing import count_of, readable
 from nudgenet.targets import Target
 
+GAP = "(gap)"
 _POOL = 16  # Draws for each typical row that is kept.
 
 
@@ -36,10 +35,10 @@ def value_at(cells: Cells, index: int) -> Any:
     return float(cell[0]) if np.isfinite(cell[0]) else None
 
 
-def written(value: Any) -> str:
+def written(value: Any, gap: str = GAP) -> str:
     """An input's value. A year takes no comma, and a latitude keeps its digits."""
     if value is None:
-        return "(gap)"
+        return gap
     return f"{value:.6g}" if isinstance(value, float) and abs(value) < 10_000 else readable(value)
 
 
@@ -50,7 +49,12 @@ def shortened(text: str, length: int) -> str:
 def position_of(option: str, number: int, count: int, counted: str) -> int:
     """The index of a row, member or layer that a user counts from 1."""
     if not isinstance(number, Integral) or not 1 <= number <= count:
-        raise NudgeError(f"{option} must be from 1 to {count:,} ({counted}), not {number!r}.")
+        raise NudgeError(
+            f"There is no {option} {number!r}.",
+            f"{option} must be from 1 to {count:,} ({counted}).",
+            options={option: None},
+            cause=f"no such {option}",
+        )
     return number - 1
 
 
@@ -65,29 +69,11 @@ def typical_cells(model: Model, n_rows: int, rng: np.random.Generator) -> list[C
     for column in model.encoder.columns:
         spare = 1 if column.kind == "text" else _POOL  # Text has no order to spread along.
         pool = column.sample(n_rows * spare, rng)
+        if not isinstance(pool, Categorical):  # A sample of labels has its gaps already.
+            pool[: round(column.gap_share * len(pool))] = None
         in_order = np.argsort(pool.codes if isinstance(pool, Categorical) else pool, kind="stable")
         columns.append(pool[rng.permutation(in_order[spare // 2 :: spare])])
     return columns
-
-
-def _could_name(words: Categorical) -> bool:
-    """Numbers name rows only if they are whole, and never repeat."""
-    some = list(map(key_of, words.values[:100]))
-    if all(map(is_number, some)):
-        return len(words.values) == len(words) and all(map(str.isdigit, some))
-    return len(words.values) > len(words) / 2
-
-
-class Names:
-    """What a table calls its rows: the first unused or text column that tells most apart."""
-
-    def __init__(self, table: Table, encoder: Encoder, left_out: Iterable[str]) -> None:
-        texts = [column.name for column in encoder.columns if column.kind == "text"]
-        columns = (table.cells(name) for name in (*left_out, *texts) if name in table.names)
-        self._words = next(filter(_could_name, map(as_categorical, columns)), None)
-
-    def __getitem__(self, index: int) -> str:
-        return "" if self._words is None else readable(value_at(self._words, index))
 
 
 @dataclass(frozen=True)
@@ -102,7 +88,12 @@ class Rows:
         """The index of a row counted from 1. A table of one row needs no number."""
         n_rows = self.table.n_rows
         if row is None and n_rows > 1:
-            raise NudgeError(f"The table has {count_of(n_rows, 'row')}. Choose one with row.")
+            raise NudgeError(
+                f"The table has {count_of(n_rows, 'row')}.",
+                "Choose one with row.",
+                options={"row": None},
+                cause="which row",
+            )
         return position_of("row", 1 if row is None else row, n_rows, "the table's rows")
 
     def values(self, index: int, names: Iterable[str] | None = None) -> dict[str, Any]:
@@ -112,9 +103,9 @@ class Rows:
         )
         return {name: value_at(cells[name], index) for name in (cells if names is None else names)}
 
-    @cached_property
-    def names(self) -> Names:
-        return Names(self.table, self.model.encoder, self.model.summary.left_out)
+    def names(self, title: str | None = None) -> Names:
+        """For the analyst, and never for a client: from `title`, or else a plain identifier."""
+        return Names.for_analyst(self.table, self.model.encoder, self.model.summary.left_out, title)
 
     def actual(self, target: Target) -> np.ndarray:
         """The right answers: NaN where, or if, the table gives none."""

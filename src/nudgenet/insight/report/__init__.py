@@ -8,11 +8,13 @@ import jinja2
 import numpy as np
 
 from nudgenet.insight import story
+from nudgenet.insight.doubts import model_doubts, row_doubts, table_doubts
 from nudgenet.insight.effects import effects
 from nudgenet.insight.explain import Explainer
 from nudgenet.insight.hidden_units import hidden_units
 from nudgenet.insight.importance import importance
 from nudgenet.insight.mixing import Groups
+from nudgenet.insight.names import Names
 from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.reasons import answers_for
 from nudgenet.insight.report.accuracy import accuracy_of
@@ -26,6 +28,8 @@ from nudgenet.model.display import MAIN_SCORES, column_notes, headline
 from nudgenet.model.model import Model
 from nudgenet.phrasing import count_of, readable
 
+PAGE_ENDINGS = (".html", ".htm")
+_NOT_GIVEN = "not given"
 _N_PANELS, _N_SHOWN_COLUMNS = 6, 3
 
 _PAGES = jinja2.Environment(
@@ -39,7 +43,14 @@ _PAGES.filters.update(readable=readable, written=written, count_of=count_of)
 
 
 def _check(path: str | os.PathLike[str], *tables: Any) -> None:
-    check_writable(Path(path), [Path(t) for t in tables if isinstance(t, str | os.PathLike)])
+    sources = [Path(table) for table in tables if isinstance(table, str | os.PathLike)]
+    check_writable(Path(path), sources, PAGE_ENDINGS)
+
+
+def is_report(path: Path) -> bool:
+    """Whether `report` wrote this file."""
+    with path.open("rb") as page:
+        return b">nudgenet report<" in page.read(2**16)
 
 
 def _write(path: str | os.PathLike[str], template: str, **context: Any) -> None:
@@ -48,7 +59,9 @@ def _write(path: str | os.PathLike[str], template: str, **context: Any) -> None:
         draft.write_text(page, encoding="utf-8")
 
 
-def _target_sections(rows: Rows, predictions: list[np.ndarray]) -> list[dict[str, Any]]:
+def _target_sections(
+    rows: Rows, names: Names, predictions: list[np.ndarray]
+) -> list[dict[str, Any]]:
     model, outcomes = rows.model, Outcomes(rows.model)
     sizes = importance(model, rows)
     leading = {target: list(own)[:_N_PANELS] for target, own in sizes.items()}
@@ -60,7 +73,7 @@ def _target_sections(rows: Rows, predictions: list[np.ndarray]) -> list[dict[str
             {
                 "target": target,
                 "validation": model.summary.validation.get(target.name),
-                "accuracy": accuracy_of(rows, target, predicted, columns[:_N_SHOWN_COLUMNS]),
+                "accuracy": accuracy_of(rows, names, target, predicted, columns[:_N_SHOWN_COLUMNS]),
                 "importance": importance_bars(sizes[target.name], own[0]),
                 "panels": effect_panels(curves, own, columns),
             }
@@ -77,11 +90,18 @@ def _telling_trace(rows: Rows, predictions: list[np.ndarray]) -> Trace | None:
     return None
 
 
-def report(model: Model, table: Any, path: str | os.PathLike[str], **options: Any) -> None:
+def report(
+    model: Model,
+    table: Any,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    **options: Any,
+) -> None:
     """Write a page on how good the model is on `table`, what it leans on, and how it learned.
 
-    The page quotes a few of the table's rows. Without the right answers, it has no part that needs
-    them.
+    The page quotes a few of the table's rows, named by the column `title` or else by a plain
+    identifier. Without the right answers, it has no part that needs them.
     """
     _check(path, table)
     rows = read_rows(model, table, options)
@@ -89,18 +109,19 @@ def report(model: Model, table: Any, path: str | os.PathLike[str], **options: An
     predictions = [target.decode(own) for target, own in outputs]
     traced, history = _telling_trace(rows, predictions), model.summary.history
     has_units = rows.table.n_rows > 1 and len(model.members[member_index(model, None)].layers) > 1
-    n_answered = np.any([~np.isnan(rows.actual(target)) for target in model.targets], axis=0).sum()
     _write(
         path,
         "report.html",
         headline=headline(model),
         n_rows=rows.table.n_rows,
-        looks_trained_on=n_answered == model.summary.n_rows,
+        summary=model.summary,
+        doubts=table_doubts(rows),
+        n_inputs=len(model.encoder.columns),
         score_names=MAIN_SCORES,
-        sections=_target_sections(rows, predictions),
+        sections=_target_sections(rows, rows.names(title), predictions),
         learning=(loss_curves(history), overfitting(history)) if history else None,
         held_rows_out=any(own.validation for own in history),
-        hidden=hidden_units(model, rows) if has_units else None,
+        hidden=hidden_units(model, rows, title=title) if has_units else None,
         outcomes=Outcomes(model),
         traced=(story.heading(traced), story.stages(traced)) if traced else None,
         columns=column_notes(model),
@@ -113,6 +134,7 @@ def row_report(
     path: str | os.PathLike[str],
     row: int | None = None,
     *,
+    title: str | None = None,
     interval: float | None = None,
     background: Any = None,
     groups: Groups | None = None,
@@ -121,18 +143,24 @@ def row_report(
 ) -> None:
     """Write one page to hand to a client: a row's prediction, its interval and its reasons.
 
-    `table` is that row, or else `row` picks it, counting from 1. No other row is on the page.
+    `table` is that row, or else `row` picks it, counting from 1. No other row is on the page, and
+    no column that the model left out, unless `title` names one to head it with.
     """
     _check(path, table, background)
     rows = read_rows(model, table, options, row)
     index = rows.index(row)
+    name = Names(rows.table, title)[index] or ("" if row is None else f"row {row}")
     explainer = Explainer(model, background, groups, seed=seed, **options)
-    answers = answers_for(rows, index, explainer, interval)
+    answers = answers_for(rows, index, explainer, interval, gap=_NOT_GIVEN)
     _write(
         path,
         "row.html",
-        name=rows.names[index],
+        name=name,
+        doubts=row_doubts(rows, index),
         n_trained_on=model.summary.n_rows,
-        answers=[(answer, waterfall(answer)) for answer in answers],
-        values=rows.values(index),
+        answers=[
+            (answer, waterfall(answer), model_doubts(rows, answer.outcome.target))
+            for answer in answers
+        ],
+        values={column: written(own, _NOT_GIVEN) for column, own in rows.values(index).items()},
     )

@@ -56,7 +56,7 @@ def effect_panels(
 
 def waterfall(answer: Answer) -> list[Bar]:
     """From the baseline to the prediction, each reason starting where the last one ended."""
-    reasons, outcome = answer.main_reasons(), answer.outcome
+    reasons, outcome = answer.main_reasons(noun="fact"), answer.outcome
     levels = list(accumulate((each.contribution for each in reasons), initial=answer.baseline))
     steps = [
         (reason.column, reason.value, outcome.change(reason.contribution), start, end)
