@@ -1,5 +1,6 @@
-"""Any table either trains, saves and predicts finite numbers, or raises NudgeError."""
+"""Any table trains, saves and predicts finite numbers. Only a faulty one may be refused."""
 
+from contextlib import suppress
 from datetime import datetime
 
 import numpy as np
@@ -45,18 +46,36 @@ def jobs(draw):
     return pl.DataFrame(columns), draw(options)
 
 
-@pytest.mark.filterwarnings("ignore::nudgenet.NudgeWarning")
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
-@given(jobs())
-def test_any_table_trains_or_is_refused(tmp_path_factory, job):
-    table, options = job
-    try:
-        model = nudgenet.train(table, target="y", epochs=2, members=1, hidden=[4], **options)
-    except nudgenet.NudgeError:
-        return
-    path = tmp_path_factory.getbasetemp() / "any.nudge"
+def check_training(table, path, **options):
+    model = nudgenet.train(table, target="y", epochs=2, members=1, hidden=[4], **options)
     model.save(path)
     predicted = nudgenet.load(path).predict(table)
     assert predicted.equals(model.predict(table))
     assert len(predicted) == len(table)
     assert all(np.isfinite(each.to_numpy()).all() for each in predicted if each.dtype.is_float())
+
+
+@pytest.mark.filterwarnings("ignore::nudgenet.NudgeWarning")
+def test_any_table_trains_or_is_refused(tmp_path):
+    trained = []
+
+    @settings(max_examples=200, derandomize=True, deadline=None, database=None)
+    @given(jobs())
+    def attempt(job):
+        table, options = job
+        with suppress(nudgenet.NudgeError):
+            check_training(table, tmp_path / "any.nudge", **options)
+            trained.append(job)
+
+    attempt()
+    assert len(trained) >= 10
+
+
+@pytest.mark.filterwarnings("ignore::nudgenet.NudgeWarning")
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(NAMES), st.sampled_from(CELLS), st.data())
+def test_no_other_column_stops_a_sound_table_from_training(tmp_path_factory, name, cells, data):
+    values = data.draw(st.lists(st.none() | cells, min_size=12, max_size=12))
+    x, y = np.random.default_rng(0).normal(size=(2, 12))
+    table = pl.DataFrame({name: values, "x": x, "y": y})
+    check_training(table, tmp_path_factory.getbasetemp() / "sound.nudge")

@@ -56,8 +56,10 @@ def test_one_dict_gives_a_frames_answer_and_warning():
     changes += [{"kind": " a "}, {"kind": float("nan")}, {"x1": float("nan")}, {"x9": None}]
     for row in [*frame.head(40).to_dicts(), *(first | change for change in changes)]:
         answers, n_warnings = [], []
-        for table in (row, [row, row]):
+        for table in (row, [row, row], [row] * 65):
             with warnings.catch_warnings(record=True, action="always") as caught:
                 answers.append(model.predict(table)[0, 0])
             n_warnings.append(len(caught))
-        assert (answers[0], n_warnings[0]) == (answers[1], n_warnings[1])
+        assert answers[0] == answers[1] == answers[2]
+        assert n_warnings[0] == n_warnings[1]
+        assert n_warnings[0] == n_warnings[2] or any(v is None or v != v for v in row.values())

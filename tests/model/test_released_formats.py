@@ -10,6 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import nudgenet
+from nudgenet.io.tables import open_table
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 
@@ -28,3 +29,22 @@ def test_a_format_1_model_keeps_its_summary():
     assert (summary.n_rows, list(summary.left_out)) == (600, ["title"])
     assert list(summary.validation) == ["liked", "box_office", "oscar_odds", "verdict", "stars"]
     assert all(len(own.training) == len(own.validation) > 0 for own in summary.history)
+
+
+def test_a_format_1_model_keeps_its_tokenizer(tmp_path):
+    """Its synthetic reviews are in Hindi and Japanese, which are now cut in another way."""
+    rows, model = pl.read_csv(FORMAT_1 / "reviews.csv"), nudgenet.load(FORMAT_1 / "reviews.nudge")
+    model.save(tmp_path / "again.nudge")
+    for copy in (model, nudgenet.load(tmp_path / "again.nudge")):
+        assert_frame_equal(copy.predict(rows), rows.select("predicted_stars"), rel_tol=1e-4)
+    assert r"words (\w+)" in nudgenet.export(model, tmp_path / "reviews.onnx")["review"]
+
+    more = pl.concat([rows] * 10).select(pl.col("review") + " 新しい言葉", stars="predicted_stars")
+    nudgenet.train(more, start_from=model, validation=0, epochs=1).save(tmp_path / "more.nudge")
+    (before,), (after,) = (
+        model.encoder.columns,
+        nudgenet.load(tmp_path / "more.nudge").encoder.columns,
+    )
+    assert after.tokenize("बेकार 映画は") == {"ब", "क", "र", "映画は"}
+    extended = model.encoder.extended(model.encoder.read(open_table(more)))
+    assert extended.columns[0].terms == (*before.terms, "新しい言葉")

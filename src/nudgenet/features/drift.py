@@ -1,65 +1,44 @@
-"""What a new table holds that training never saw: categories, gaps and far-out values."""
+"""What a new table holds that training never saw. Each kind of column finds its own drift."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from nudgenet.errors import warn
-from nudgenet.features.columns import (
-    OTHER,
-    CategoryColumn,
-    Column,
-    DateColumn,
-    NumberColumn,
-    days_of,
-    usual_range,
-)
 from nudgenet.parsing.cells import Categorical, Cells, gaps_in
 from nudgenet.phrasing import count_of
 
 _MOST_LISTED = 8
 
 
-def _new_gaps(column: Column, cells: Cells) -> Iterator[str]:
-    n_gaps = int(gaps_in(cells).sum())
-    usual = 2 * column.gap_share * len(cells) + 10 if column.gap_share else 0
-    if n_gaps > usual:
-        before = f"{column.gap_share:.1%}" if column.gap_share else "none"
-        yield f"{count_of(n_gaps, 'gap')} in {column.name!r}, where training had {before}"
+class _Drifting(Protocol):
+    def drift(self, cells: Cells) -> Iterator[str]: ...
 
 
-def _among_numbers(column: NumberColumn | DateColumn, cells: np.ndarray) -> Iterator[str]:
-    values = days_of(cells) if isinstance(column, DateColumn) else cells
-    low, high = usual_range(column.quantiles)
-    # Both also find a gap, and on one row they are far quicker than min and max.
-    if low <= values[values.argmin()] and values[values.argmax()] <= high:
-        return
-    yield from _new_gaps(column, cells)
-    if n_far := int(np.count_nonzero((values < low) | (values > high))):
-        yield f"{count_of(n_far, 'value')} in {column.name!r} far outside {column.extent}"
+def most_usual_gaps(gap_share: Any, n_rows: int) -> Any:
+    """More than these are drift. `gap_share` is training's, for one column or an array of them."""
+    return (2 * gap_share * n_rows + 10) * (gap_share > 0)
 
 
-def _among_words(column: Column, words: Categorical) -> Iterator[str]:
-    if words.codes[words.codes.argmin()] < 0:
-        yield from _new_gaps(column, words)
-    if not isinstance(column, CategoryColumn):
-        return
-    new = [index for index, value in enumerate(words.values) if column.row_of(value) == OTHER]
-    if new and (counts := words.counts()[new]).any():
-        rows, example = count_of(counts.sum(), "row"), str(words.values[new[counts.argmax()]])
-        yield f"{rows} with a new or very rare {column.name!r}, such as {example[:40]!r}"
+def new_gaps(name: str, gap_share: float, cells: Cells) -> Iterator[str]:
+    n_gaps = int(np.count_nonzero(gaps_in(cells)))
+    if n_gaps > most_usual_gaps(gap_share, len(cells)):
+        before = f"{gap_share:.1%}" if gap_share else "none"
+        yield f"{count_of(n_gaps, 'gap')} in {name!r}, where training had {before}"
 
 
-def warn_of_drift(columns: Sequence[Column], cells: Sequence[Cells]) -> None:
+def unknown_values(cells: Categorical, is_unknown: Sequence[bool], what: str) -> Iterator[str]:
+    """`is_unknown` has an entry for each distinct value."""
+    if any(is_unknown) and (counts := cells.counts() * is_unknown).any():
+        example = str(cells.values[counts.argmax()])
+        yield f"{count_of(counts.sum(), 'row')} with {what}, such as {example[:40]!r}"
+
+
+def warn_of_drift(columns: Sequence[_Drifting], cells: Sequence[Cells]) -> None:
     """One warning for the whole table, with a count for each column."""
-    found: list[str] = []
-    for column, own in zip(columns, cells, strict=True):
-        if not len(own):
-            return
-        if isinstance(own, Categorical):
-            found += _among_words(column, own)
-        elif isinstance(column, NumberColumn | DateColumn):
-            found += _among_numbers(column, own)
+    pairs = zip(columns, cells, strict=True)
+    found = [phrase for column, own in pairs if len(own) for phrase in column.drift(own)]
     if len(found) > _MOST_LISTED:
         found[_MOST_LISTED:] = [f"and {len(found) - _MOST_LISTED:,} more"]
     if found:

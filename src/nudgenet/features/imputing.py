@@ -17,7 +17,7 @@ from nudgenet.features.scales import scaled, unscaled
 
 _MAX_DIRECTIONS = 32
 _RIDGE = 0.01  # Keeps near copies of a column from amplifying each other's noise.
-_OFFSET = 0.1  # Of an amount's spread: added before its logarithm, to tame the values near zero.
+_OFFSET = 0.1  # Of the interquartile range: added before a logarithm, to tame values near zero.
 SOLVER_STEPS = 8  # Exact for as many gaps in a row, and close for more.
 
 
@@ -109,6 +109,11 @@ class Imputer(Struct, frozen=True, dict=True):
         directions = directions * np.sqrt(np.maximum(variances - left, 0) / (variances + ridge))
         summaries = np.column_stack([mean, deviation, *ends, offsets])
         return cls(*(tuple(map(tuple, each.tolist())) for each in (summaries, directions.round(6))))
+
+    def is_consistent(self, n_series: int) -> bool:
+        fits = len(self.summaries) == len(self.directions) == n_series
+        fits = fits and len(set(map(len, self.directions))) == 1
+        return fits and all(deviation > 0 for _, deviation, *_ in self.summaries)
 
     @cached_property
     def arrays(self) -> tuple[np.ndarray, ...]:

@@ -1,57 +1,36 @@
 """Deciding what kind of input each column is, and which to leave out."""
 
-import re
+import logging
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nudgenet.errors import NudgeError, warn
+from nudgenet.features import identifiers, personal
 from nudgenet.features.columns import COLUMN_KINDS, Column
 from nudgenet.features.encoder import Encoder
-from nudgenet.features.terms import is_prose, separator_of
 from nudgenet.io.columns import discover
 from nudgenet.io.tables import Table
-from nudgenet.parsing.cells import Categorical, Cells, as_categorical, gaps_in, is_dates
+from nudgenet.parsing.cells import Categorical, Cells, gaps_in, is_dates
 from nudgenet.phrasing import count_of
 
 LARGEST = 1e60  # The variance of its squared errors still fits a float.
 CONSTANT = "it is constant"
-_TEXT_SAMPLE = 500
-_THINGS = (
-    "user|customer|client|member|account|patient|student|employee|person|player|team|item|"
-    "product|movie|film|book|song|store|shop|seller|vendor|region|district|county|department|"
-    "subject|participant|school|site|station|hospital|firm|company"
-)
-# Whole numbers do not show whether they measure or label, so the column's name must say.
-_NAMES_A_CODE = re.compile(
-    rf"(.* )?(id|sku|isbn|fips|zip|(zip|post|postal|bar)code|(?<!of )code)|id .*"
-    rf"|({_THINGS})( ?(id|key|no|nr|number))?"
-)
-_NAMES_A_ROW = re.compile(
-    r"|unnamed 0|(row|record|serial|case|order|invoice|ticket|s|sr|sl)? ?(no|nr|num|number|index)"
-    r"|row|row ?names?|record|key|idx"
-)
-_NAMES_A_MEASURE = re.compile(r"[a-z] ?\d*|.*(time|day|week|month|quarter|year|period|step|age).*")
+_ROW_NUMBERS = "it numbers the rows"
+_IDENTIFIER = "its values hardly ever repeat, so it identifies rows"
+_WRITTEN_SAMPLE = 100
 
 
-def _plain(name: str) -> str:
-    """`userId`, `USER_ID` and `User ID` are all `user id`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+class _LeftOut(NamedTuple):
+    reason: str
+    kind: str | None = None  # With which to use it anyway, if its loss deserves a warning.
+    cause: str = "left out"
 
 
-def _is_whole(values: np.ndarray) -> bool:
-    known = values[~np.isnan(values)]
-    return bool(np.all(known == np.floor(known)))
-
-
-def _numbers_rows(name: str, values: np.ndarray) -> bool:
-    """Whether it counts the rows off, or is named as if it once did."""
-    if _NAMES_A_ROW.fullmatch(name):
-        return _is_whole(values) and len(np.unique(values)) == len(values)
-    counts_off = len(values) >= 30 and values[0] in (0, 1) and values[1] == values[0] + 1
-    counts_off = counts_off and np.array_equal(values, values[0] + np.arange(len(values)))
-    return counts_off and not _NAMES_A_MEASURE.fullmatch(name)
+def _personal(what: str) -> _LeftOut:
+    return _LeftOut(f"it holds {what}, which the model file would keep", "category", "personal")
 
 
 def _is_constant(cells: Cells) -> bool:
@@ -59,28 +38,23 @@ def _is_constant(cells: Cells) -> bool:
     return bool(np.all(values == values[0]))
 
 
-def _infer_kind(name: str, cells: Cells) -> tuple[str | None, str]:
-    """The column's kind, or else None and the reason to leave it out."""
+def _infer_kind(table: Table, name: str, cells: Cells) -> str | _LeftOut:
     if gaps_in(cells).all():
-        return None, "it is empty"
+        return _LeftOut("it is empty")
     if _is_constant(cells):
-        return None, CONSTANT
-    if is_dates(cells):
-        return "date", ""
+        return _LeftOut(CONSTANT)
+    is_numbers = isinstance(cells, np.ndarray) and not is_dates(cells)
+    if is_numbers and identifiers.numbers_the_rows(name, np.asarray(cells)):
+        return _LeftOut(_ROW_NUMBERS, None if identifiers.names_an_identifier(name) else "number")
+    some = slice(None, None, table.n_rows // _WRITTEN_SAMPLE + 1)
+    if what := personal.contact_details(name, cells, lambda: table.cells(table.find(name), some)):
+        return _personal(what)
+    kind = next((kind for kind, own in COLUMN_KINDS.items() if own.suits(name, cells)), None)
     if not isinstance(cells, Categorical):
-        if _numbers_rows(_plain(name), cells):
-            return None, "it numbers the rows"
-        if not (_NAMES_A_CODE.fullmatch(_plain(name)) and _is_whole(cells)):
-            return "number", ""
-    words = as_categorical(cells)
-    counts = words.counts()
-    unique_share = np.count_nonzero(counts == 1) / counts.sum()
-    texts = [str(value) for value in words.values[:: len(counts) // _TEXT_SAMPLE + 1]]
-    if separator_of(texts) or (unique_share > 0.2 and is_prose(texts)):
-        return "text", ""
-    if unique_share > 0.9:
-        return None, "its values hardly ever repeat, so it identifies rows"
-    return "category", ""
+        return kind or _LeftOut(_IDENTIFIER)
+    if not kind:
+        return _LeftOut(_IDENTIFIER, identifiers.likely_kind(name, cells))
+    return _personal(what) if (what := personal.names_or_addresses(name, cells)) else kind
 
 
 def _without_infinities(name: str, cells: Cells) -> Cells:
@@ -98,6 +72,50 @@ def _without_infinities(name: str, cells: Cells) -> Cells:
     return np.where(endless, np.nan, cells)
 
 
+def _fit_column(
+    table: Table, name: str, kind: str | None, rows: np.ndarray | slice
+) -> tuple[Column | _LeftOut, Cells]:
+    if kind and kind not in COLUMN_KINDS:
+        raise NudgeError(
+            f"{name!r} is an input, so its kind cannot be {kind!r}.",
+            f"In kinds, choose one of {', '.join(sorted(COLUMN_KINDS))}.",
+            options={"kinds": {name: None}},
+            cause="kind",
+            column=name,
+        )
+    cells, column_format = discover(table, name, COLUMN_KINDS[kind].form if kind else None)
+    cells = _without_infinities(name, cells)
+    sample = cells[rows]
+    inferred = kind or _infer_kind(table, name, sample)
+    if isinstance(inferred, _LeftOut):
+        return inferred, cells
+    return COLUMN_KINDS[inferred].fit(name, sample, column_format), cells
+
+
+def log_left_out(name: str, reason: str) -> None:
+    logging.getLogger("nudgenet").info(f"Left out {name!r}: {reason}.")
+
+
+def _report(name: str, left_out: _LeftOut) -> None:
+    reason, kind, cause = left_out
+    if not kind:
+        log_left_out(name, reason)
+        return
+    use = "use it anyway" if cause == "personal" else f"use it as {kind}"
+    if reason == _IDENTIFIER and kind == "number":
+        use = "use its numbers, give each a column of its own, or if it has only one"
+    elif reason == _ROW_NUMBERS:
+        use = "use it, if it measures something"
+    warn(
+        f"Left out {name!r}: {reason}.",
+        f'To {use}, pass kinds={ {name: kind}!r} (--kinds "{name}={kind}"). '
+        "To leave it out with no warning, name it in ignore.",
+        options={"kinds": {name: kind}},
+        cause=cause,
+        column=name,
+    )
+
+
 def fit_encoder(
     table: Table, names: Sequence[str], kinds: Mapping[str, str], rows: np.ndarray | slice
 ) -> tuple[Encoder, list[Cells], dict[str, str]]:
@@ -105,32 +123,29 @@ def fit_encoder(
 
     Also returns all the cells of the columns that it uses, and why it left out each of the others.
     """
-    columns: list[Column] = []
-    used, left_out = [], {}
+    columns, used, left_out = [], [], {}
     for name in names:
-        kind = kinds.get(name)
-        if kind and kind not in COLUMN_KINDS:
-            raise NudgeError(f"{name!r} is an input, so its kind cannot be {kind!r}.")
-        cells, spelling = discover(table, name, COLUMN_KINDS[kind].form if kind else None)
-        cells = _without_infinities(name, cells)
-        sample = cells[rows]
-        kind, reason = (kind, "") if kind else _infer_kind(name, sample)
-        if kind:
-            columns.append(COLUMN_KINDS[kind].fit(name, sample, spelling))
-            used.append(cells)
+        column, cells = _fit_column(table, name, kinds.get(name), rows)
+        if isinstance(column, _LeftOut):
+            left_out[name] = column
         else:
-            left_out[name] = reason
-    return Encoder(tuple(columns)), used, left_out
+            columns.append(column)
+            used.append(cells)
+    counters = [name for name, why in left_out.items() if why == _LeftOut(_ROW_NUMBERS, "number")]
+    if counters and not columns:  # With nothing else to predict from, they must be measurements.
+        return fit_encoder(table, names, {**kinds, **dict.fromkeys(counters, "number")}, rows)
+    for name, why in left_out.items():
+        _report(name, why)
+    return Encoder(tuple(columns)), used, {name: why.reason for name, why in left_out.items()}
 
 
 def survey(table: Table) -> pl.DataFrame:
     """A row per column: how training would read it."""
     rows: list[tuple[str, str, int | None, str]] = []
     for name in table.names:
-        encoder, cells, left_out = fit_encoder(table, [name], {}, slice(None))
-        if left_out:
-            rows.append((name, "left out", None, left_out[name]))
+        column, cells = _fit_column(table, name, None, slice(None))
+        if isinstance(column, _LeftOut):
+            rows.append((name, "left out", None, column.reason))
         else:
-            column = encoder.columns[0]
-            rows.append((name, column.kind, int(gaps_in(cells[0]).sum()), column.describe()))
+            rows.append((name, column.kind, int(gaps_in(cells).sum()), column.describe()))
     return pl.DataFrame(rows, {"column": str, "kind": str, "gaps": int, "notes": str}, orient="row")

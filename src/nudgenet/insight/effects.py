@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.features.columns import CategoryColumn, Column, DateColumn, TextColumn
 from nudgenet.insight.mixing import Mixer, column_index
 from nudgenet.insight.outcomes import Outcome, Outcomes
 from nudgenet.insight.rows import background_of, value_at
 from nudgenet.model.model import Model
-from nudgenet.parsing.cells import Categorical, Cells
 from nudgenet.settings import Settings
 from nudgenet.workers import workers_for
 
-_N_DRAWS, _MAX_WORDS = 4096, 12
 _ROWS_IN_ALL = 4096  # Shared among the curves, so that a wide table's take seconds.
 _MANY = 500  # Past this many curves, each has a third of the points.
 
@@ -37,18 +34,6 @@ def most_moved(
     return max(pairs, key=lambda pair: float(np.ptp(pair[1].predictions)))
 
 
-def _grid(column: Column, stride: int) -> Cells:
-    if isinstance(column, CategoryColumn | TextColumn):
-        labels = column.values if isinstance(column, CategoryColumn) else column.terms
-        gap = [None] if column.gap_share or not labels else []
-        return Categorical.of([*labels[:_MAX_WORDS], *gap])
-    if isinstance(column, DateColumn):
-        return np.unique(np.asarray(column.sample(_N_DRAWS, np.random.default_rng(0))))
-    # The extremes would squash the curve, unless they are all that varies, as in a rare flag.
-    usual = np.unique(column.quantiles[1:-1:stride])
-    return usual if len(usual) > 2 else np.unique(column.quantiles)
-
-
 def effects(
     model: Model,
     table: Any = None,
@@ -67,7 +52,7 @@ def effects(
     n_rows = int(np.clip(_ROWS_IN_ALL // (len(names) or 1), 4, 128))
     background = background_of(model, table, n_rows, rng, options)
     # Encoding costs as much for one column as for all, so every column's grid is encoded at once.
-    grids = [_grid(column, 3 if len(names) > _MANY else 1) for column in encoder.columns]
+    grids = [column.grid(3 if len(names) > _MANY else 1) for column in encoder.columns]
     points = np.arange(max(map(len, grids)))
     encoded = encoder.encode_cells([grid[points % len(grid)] for grid in grids], len(points))
 

@@ -20,7 +20,8 @@ Groups: TypeAlias = Mapping[str, Sequence[str]]
 def column_index(encoder: Encoder, name: str) -> int:
     names = [column.name for column in encoder.columns]
     if (index := Matcher(names).index_of(name)) == UNKNOWN:
-        raise NudgeError(f"The model has no input column {name!r}.{did_you_mean(name, names)}")
+        problem = f"The model has no input column {name!r}.{did_you_mean(name, names)}"
+        raise NudgeError(problem, cause="unknown column", column=name)
     return index
 
 
@@ -30,10 +31,12 @@ def _part_names(encoder: Encoder, groups: Groups) -> list[str]:
     for group, columns in groups.items():
         for name in [columns] if isinstance(columns, str) else columns:
             if (first := group_of.setdefault(column_index(encoder, name), group)) != group:
-                raise NudgeError(f"{name!r} is in both {first!r} and {group!r}. Choose one group.")
+                problem = f"{name!r} is in both {first!r} and {group!r}."
+                raise NudgeError(problem, "Choose one group.", cause="groups", column=name)
     for index, column in enumerate(encoder.columns):
         if column.name in groups and index not in group_of:
-            raise NudgeError(f"The group {column.name!r} has the name of a column outside it.")
+            problem = f"The group {column.name!r} has the name of a column outside it."
+            raise NudgeError(problem, "Rename the group.", cause="groups", column=column.name)
     return [group_of.get(index, column.name) for index, column in enumerate(encoder.columns)]
 
 
@@ -49,8 +52,8 @@ class Mixer:
         sizes = encoder.scaler.n_numbers, encoder.scaler.n_curves, encoder.n_slots
         self.n_cells = sum(sizes)
         self._owners = numbers, positions, slots = [np.zeros(size, int) for size in sizes]
-        for place, part in zip(encoder.places, part_names, strict=True):
-            numbers[place.numbers] = positions[place.positions] = slots[place.slots] = indices[part]
+        for own, part in zip(encoder.indices, part_names, strict=True):
+            numbers[own.numbers] = positions[own.positions] = slots[own.slots] = indices[part]
 
     def mix(self, rows: Inputs, donors: Inputs, kept: np.ndarray) -> Inputs:
         """Each of `rows` with each of `donors` in turn. kept : bool (n_donors or 1, n_parts)"""

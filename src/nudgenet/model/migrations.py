@@ -5,8 +5,16 @@ from typing import Any
 
 import msgspec
 
+
+def _name_the_tokenizer(schema: dict[str, Any]) -> None:
+    """Format 1 had only one."""
+    for column in schema["encoder"]["columns"]:
+        if column["kind"] == "text":
+            column["tokenizer"] = "simple"
+
+
 # The first step takes format 1 to 2, and so on. Each changes the decoded JSON in place.
-_STEPS: list[Callable[[dict[str, Any]], None]] = []
+_STEPS: list[Callable[[dict[str, Any]], None]] = [_name_the_tokenizer]
 FORMAT_VERSION = len(_STEPS) + 1
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from nudgenet.errors import NudgeError, require_extra
+from nudgenet.errors import NudgeError, require_extra, warn
 from nudgenet.features.columns import Column, TextColumn
 from nudgenet.io.tables import open_table
 from nudgenet.io.writing import replacing
@@ -15,14 +15,31 @@ _FEEDS = {
     "category": 'strings, with "" for a gap',
     "date": "doubles: seconds since 1970-01-01 UTC, with NaN for a gap",
 }
+_WORDS = {
+    "simple": r"words (\w+)",
+    "unicode": "words with their combining marks, and in scripts without spaces each character "
+    "and each pair of neighbours",
+}
 _UNITS = {"%": "; 90% is 0.9"} | dict.fromkeys(CLOCK_UNITS, "; 18:30 is 18.5")
 
 
 def _what_to_feed(column: Column) -> str:
     if not isinstance(column, TextColumn):
         return _FEEDS[column.kind] + _UNITS.get(column.format.unit, "")
-    terms = f'tags (split at "{column.separator}", trimmed)' if column.separator else r"words (\w+)"
+    tags = f'tags (split at "{column.separator}", trimmed)'
+    terms = tags if column.separator else _WORDS[column.tokenizer]
     return f'strings in 2-D: each row\'s {terms}, case-folded, padded with ""'
+
+
+def _warn_of_tokenizer(column: Column) -> None:
+    if isinstance(column, TextColumn) and column.tokenizer != "simple":
+        warn(
+            rf"{column.name!r} holds text that \w+ does not cut into the model's words.",
+            f"Feed the ONNX file its {_WORDS[column.tokenizer]}. In Python, "
+            "nudgenet.features.tokenizers.terms_of(text) gives them.",
+            cause="tokenizer",
+            column=column.name,
+        )
 
 
 def _feeds(model: Model, outputs: list[str]) -> dict[str, str]:
@@ -52,11 +69,17 @@ def export(
 
     if not isinstance(model, Model):
         raise NudgeError(
-            f"export takes a Model, not a {type(model).__name__}: what train or load returns, "
-            "or an estimator's model_."
+            f"export takes a Model, not a {type(model).__name__}.",
+            "Pass what train or load returns, or an estimator's model_.",
+            cause="not a model",
         )
     if sum(net.n_weights for net in model.members) > _MOST_WEIGHTS:
-        raise NudgeError("The model is too large for ONNX's 2 GB. Train fewer or smaller members.")
+        raise NudgeError(
+            "The model is too large for ONNX's 2 GB.",
+            "Train fewer or smaller members.",
+            options={"members": None, "hidden": None},
+            cause="model size",
+        )
     no_rows = open_table({column.name: [] for column in model.encoder.columns})
     outputs = list(model.predict_columns(no_rows, interval))
     feeds = _feeds(model, outputs)
@@ -64,4 +87,6 @@ def export(
     whole = graph.finish(answers(model, prepared(graph, model.encoder, feeds), interval))
     with replacing(path) as draft:
         draft.write_bytes(whole.SerializeToString())
+    for column in model.encoder.columns:
+        _warn_of_tokenizer(column)
     return feeds

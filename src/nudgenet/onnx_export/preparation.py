@@ -26,9 +26,9 @@ class Prepared(NamedTuple):
     codes: Any
 
 
-def _without_markers(values: Any, spelling: ColumnFormat) -> Any:
-    for marker in read_markers(spelling.missing, NOTATIONS[spelling.form]):
-        number = days_of(marker) if spelling.form == "dates" else marker
+def _without_markers(values: Any, column_format: ColumnFormat) -> Any:
+    for marker in read_markers(column_format.missing, NOTATIONS[column_format.form]):
+        number = days_of(marker) if column_format.form == "dates" else marker
         values = np.where(values == number, np.nan, values)
     return values
 
@@ -94,9 +94,9 @@ def _solve(directions: np.ndarray, known: Any, is_gap: Any) -> Any:
 def _scaled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
     scales, is_gap = encoder.scales, ~(abs(series) < np.inf)
     values = np.where(is_gap, [scale.center for scale in scales], series)
-    if encoder.imputer and encoder.fills.any():
+    if encoder.imputer and encoder.is_imputed.any():
         guessed = encoder.imputer.guess(scales, values, is_gap, _solve)
-        values = np.where(is_gap & encoder.fills, guessed, values)
+        values = np.where(is_gap & encoder.is_imputed, guessed, values)
     numbers, positions = scaled(scales, values), None
     if flagged := [index for index, scale in enumerate(scales) if scale.flags_gaps]:
         numbers = np.hstack([numbers, is_gap.astype(np.float64)[:, flagged]])
@@ -108,15 +108,15 @@ def _scaled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
 def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Prepared:
     """Add an input for each column, by its name and note in `feeds`."""
     series, codes = [], []
-    for column, place, (name, note) in zip(
-        encoder.columns, encoder.places, feeds.items(), strict=True
+    for column, indices, (name, note) in zip(
+        encoder.columns, encoder.indices, feeds.items(), strict=True
     ):
         if isinstance(column, TextColumn):
             terms = graph.input(name, object, ["rows", None], note)
-            codes += [_term_codes(column, terms, place.codes.start)] if column.n_slots else []
+            codes += [_term_codes(column, terms, indices.codes.start)] if column.n_slots else []
         elif isinstance(column, CategoryColumn):
             values = graph.input(name, object, ["rows"], note)
-            codes.append(_category_codes(column, values, place.codes.start))
+            codes.append(_category_codes(column, values, indices.codes.start))
         elif isinstance(column, DateColumn):
             days = graph.input(name, np.float64, ["rows"], note)[:, None] / 86_400
             series += column.series_of(_without_markers(days, column.format))

@@ -1,0 +1,53 @@
+"""A column of numbers: one series, robustly scaled."""
+
+from typing import Self
+
+import numpy as np
+
+from nudgenet.features.columns.base import Encoded, Shortcut, gap_share_of
+from nudgenet.features.columns.quantiles import QuantileColumn
+from nudgenet.features.identifiers import is_code
+from nudgenet.features.scales import summarize
+from nudgenet.io.columns import ColumnFormat
+from nudgenet.parsing.cells import Categorical, Cells
+
+
+class NumberColumn(QuantileColumn, frozen=True, tag="number"):
+    kind = "number"
+    form = "numbers"
+
+    @classmethod
+    def suits(cls, name: str, cells: Cells) -> bool:
+        return not (isinstance(cells, Categorical) or is_code(name, cells))
+
+    @classmethod
+    def fit(cls, name: str, cells: Cells, column_format: ColumnFormat) -> Self:
+        scale, quantiles = summarize(np.asarray(cells, np.float64))
+        return cls(name, column_format, gap_share_of(cells), (scale,), quantiles)
+
+    def encode(self, cells: Cells) -> Encoded:
+        return Encoded([self.as_numbers(cells)])
+
+    def shortcut(self) -> Shortcut | None:
+        return None if self.format.missing else Shortcut(self.usual_range)
+
+    def is_consistent(self) -> bool:
+        return len(self.scales) == 1 and super().is_consistent()
+
+    def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
+        return rng.choice(self.quantiles[1:-1], n_rows)
+
+    def grid(self, stride: int) -> Cells:
+        # The extremes would squash the curve, unless they are all that varies, as in a rare flag.
+        usual = np.unique(self.quantiles[1:-1:stride])
+        return usual if len(usual) > 2 else np.unique(self.quantiles)
+
+    @property
+    def extent(self) -> str:
+        ends = (self.quantiles[0], self.quantiles[-1])
+        return " to ".join(
+            f"{end:,.0f}" if 1e4 <= abs(end) < 1e15 else f"{end:.5g}" for end in ends
+        )
+
+    def describe(self) -> str:
+        return self.extent
