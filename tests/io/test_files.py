@@ -1,16 +1,25 @@
 """Files as people save them."""
 
+import bz2
 import gzip
 import io
+import json
+import logging
+import lzma
+import sqlite3
 import zipfile
+from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
 
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
+from nudgenet.io.files import sheet_names
 
 CLEAN = "city,area,rooms\nZürich,36.5,1\nParis,90.25,2\nOslo,,3\nRome,12.0,4\n"
 TABLE = {
@@ -20,6 +29,30 @@ TABLE = {
 }
 NAMES, BODY = CLEAN.split("\n", 1)
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+PANDAS = pd.DataFrame(TABLE)
+
+
+def zipped(members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def open_document(text):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, line.split(',')))}</table:table-row>"
+        for line in text.splitlines()
+    )
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f'<table:table table:name="Flats">{rows}</table:table>',
+        }
+    )
+
 
 SAME_TABLE = {
     "clean": CLEAN,
@@ -52,6 +85,23 @@ SAME_TABLE = {
     "json lines": pl.DataFrame(TABLE).write_ndjson(),
     "json with NaN": pl.DataFrame(TABLE).write_ndjson().replace("null", "NaN") + " \n",
     "json array": pl.DataFrame(TABLE).write_json(),
+    "json in a fence": f"```json\n// Flats\n{pl.DataFrame(TABLE).write_json()}\n```\n",
+    **{f"json by {way}": PANDAS.to_json(orient=way) for way in ("columns", "index", "split")},
+    "json with a schema": PANDAS.to_json(orient="table", index=False),
+    "json of lists": json.dumps(TABLE, indent=2),
+    "json of rows": json.dumps([list(TABLE), *zip(*TABLE.values(), strict=True)]),
+    "json from a service": json.dumps({"n": 4, "data": pl.DataFrame(TABLE).to_dicts()}),
+    "json nested": json.dumps({"result": {"rows": pl.DataFrame(TABLE).to_dicts()}}),
+    "spaces": CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "spaces and decimal commas": GERMAN.replace(";;", ";NA;").replace(";", " "),
+    "aligned": PANDAS.to_string(index=False),
+    "repeated groups": "Place,Size,Size\n" + CLEAN,
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped({"flats.csv": CLEAN, "__MACOSX/._flats.csv": "x"}),
+    "feather": pl.DataFrame(TABLE).write_ipc(None).getvalue(),
+    "xls": Path(__file__).with_name("flats.xls").read_bytes(),
+    "ods": open_document(CLEAN),
 }
 
 
@@ -88,14 +138,59 @@ def test_rows_that_only_resemble_titles_and_notes_are_data(read_text):
     assert read_text("a,b,,\nx,1,2,3\ny,4,5,6\n")["a"] == ["x", "y"]
 
 
-def test_a_file_with_no_names_is_pointed_out(read_text):
-    with pytest.warns(NudgeWarning, match="taken for column names"):
-        read_text("5.1,3.5,4.4,setosa\n4.9,3.0,1.4,setosa\n")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["5.1,3.5,1.4,setosa", "4.9,3.0,1.3,setosa"],
+        ["Ada,Oslo,nurse,41", "Bo,Rome,cook,35", "Cy,Bern,pilot,29"],
+        ["Ada,Oslo,nurse", "Bo,Rome,nurse", "Cy,Oslo,pilot"],
+        ["Ada,Oslo,1984", "Bo,Rome,1990"],
+        ["Ada,2024-01-31", "Bo,2024-02-15"],
+    ],
+)
+def test_a_file_with_no_names_keeps_its_first_row(read_text, rows):
+    with pytest.warns(NudgeWarning, match="no row of names"):
+        table = read_text("\n".join(rows))
+    assert list(map(str, table["column_1"])) == [row.split(",")[0] for row in rows]
+
+
+def test_a_first_row_that_may_be_data_is_pointed_out(read_text):
+    with pytest.warns(NudgeWarning, match="'ham' is also a value"):
+        read_text("ham\tSee you soon\nspam\tWin a prize\nham\tRunning late\n")
+
+
+@pytest.mark.parametrize(
+    "names", ["land,2019,2020", "0,1,2", "name,0,1", "400,410,420", "x1,x2,x3", "spam,a,b"]
+)
+def test_names_may_resemble_values(read_text, names):
+    assert list(read_text(f"{names}\nspam,5,7\nham,6,8\n")) == names.split(",")
+
+
+@pytest.mark.parametrize("groups", [",price,price,area,area", ",price,,area,"])
+def test_a_group_tells_apart_the_names_under_it(read_text, groups):
+    table = read_text(f"{groups}\ncity,low,high,low,high\n" + "Oslo,1,2,3,4\n" * 3)
+    assert list(table) == ["city", "price low", "price high", "area low", "area high"]
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_r_starts_each_row_with_its_name(read_text, separator):
+    rows = [['"car"', '"mpg"'], ['"1"', r'"Fiat \"X\" 1"', "27.3"], ['"2"', '"Volvo"', "NA"]]
+    assert read_text("\n".join(map(separator.join, rows))) == {
+        "column_1": [1, 2],
+        "car": ['Fiat "X" 1', "Volvo"],
+        "mpg": [27.3, None],
+    }
+
+
+def test_row_names_without_quotes_are_pointed_out(read_text):
+    with pytest.warns(NudgeWarning, match="one name too few"):
+        assert read_text("a\tb\nx\t1\t2\ny\t3\t4\n")["a"] == [1, 3]
 
 
 def test_single_columns(read_text):
     assert read_text("a\n1\n\n3\n") == {"a": [1, None, 3]}
     assert read_text("a\n1,5\n2,25\n") == {"a": [1.5, 2.25]}
+    assert read_text("full name\nAda King\nBo Diaz\n") == {"full name": ["Ada King", "Bo Diaz"]}
     assert read_text("tags\nx|y\ny|z\n") == {"tags": ["x|y", "y|z"]}
 
 
@@ -151,8 +246,12 @@ def test_no_column_is_lost_to_its_name(read_text):
         (b"", "t.xlsx", "is empty"),
         (b"PAR1 cut short", "t.parquet", "Cannot read"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz", "Cannot read"),
-        (b"PK\x03\x04 cut short", "t.xlsx", "as a workbook"),
+        (b"PK\x03\x04 cut short", "t.xlsx", "cut short"),
         (b'{"a": 1}\n{"a": \n', "t.jsonl", "line 2, is not valid JSON"),
+        (lzma.compress(CLEAN.encode())[:-30], "t.csv.xz", "Cannot read"),
+        (zipped({"xl/workbook.xml": "<"}), "t.xlsx", "as a workbook"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "t.zip", "an archive of 2 files"),
+        (b"[1, 2]", "t.json", "is JSON, but not a table"),
         (b'{"a": 1}\n7\n', "t.jsonl", "line 2, must hold an object"),
     ],
 )
@@ -160,6 +259,46 @@ def test_a_broken_file_is_named(save, content, name, complaint):
     with pytest.raises(NudgeError, match=complaint) as error:
         nudgenet.read(save(content, name))
     assert name in str(error.value)
+
+
+def test_what_is_no_table_is_called_so(save, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as database:
+        database.execute("create table flats (city)")
+    for version in (114, 118):
+        PANDAS.to_stata(tmp_path / f"{version}.dta", version=version)
+    save(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "t.png")
+    save(b"\xff\xd8\xff\xe0\0\x10JFIF\0\x81", "t.jpg")
+    save("<!DOCTYPE html>\n<p>Not found, sorry</p>\n", "page.csv")
+    save(
+        "We met at noon, and then we left.\nIt rained all day.\nNo one came, or rang, or wrote.",
+        "a",
+    )
+    save("We met at noon and then we left.\nIt rained for most of the day.\n", "b")
+    for path in tmp_path.iterdir():
+        with pytest.raises(NudgeError, match=r"is not a table.* Export the table as CSV"):
+            nudgenet.read(path)
+
+
+def test_an_encoding_that_was_assumed_is_named(read_text, caplog):
+    with pytest.warns(NudgeWarning, match="taken to be Windows-1252. That gives 'öåíà'"):
+        read_text("цена,b\n1,2\n".encode("cp1251"))
+    with caplog.at_level(logging.INFO):
+        for word in ("£12 or so", "España", "Malmö", "São Paulo"):
+            assert read_text(f"a,b\n{word},1\n".encode("cp1252"))["a"] == [word]
+    assert caplog.text.count("Windows-1252") == 4
+
+
+def test_reading_leaves_the_csv_module_as_it_was(python, save):
+    path = save(f'a,b\n5" {"x" * 200_000},1\n\ny,2\n')
+    code = f"import csv, nudgenet; print(len(nudgenet.read({str(path)!r})), csv.field_size_limit())"
+    assert python("-c", code).out.split() == ["2", "131072"]
+
+
+def test_json_keeps_long_integers_and_lone_records(save):
+    ids = nudgenet.read(save(f'[{{"id": {2**62 + 1}}}, {{"id": null}}]', "t.json"))["id"]
+    assert str(ids[0]) == str(2**62 + 1)
+    assert nudgenet.read(save('{"a": 1, "b": ["x", "y"]}', "t.json")).rows() == [(1, "x|y")]
+    assert nudgenet.read(save('{"b": ["x", "y"]}', "t.jsonl")).rows() == [("x|y",)]
 
 
 def test_another_encoding_can_be_named(read_text):
@@ -181,6 +320,24 @@ def test_a_folder_is_one_table(save, tmp_path):
     save("a\n3\n", "all [1]/year=2025/three.csv")
     with pytest.raises(NudgeError, match=r"three\.csv lacks the column 'b'"):
         nudgenet.read(tmp_path / "all [1]")
+
+
+def test_a_folder_is_read_in_every_format_and_names_what_it_skips(save, tmp_path):
+    save("a,b\n1,x\n", "1 jan.csv")
+    save("a\tb\n2\ty\n", "2 feb.txt")
+    save('[{"a": 3, "b": "z"}]', "3 mar.json")
+    save("About these files", "README.txt")
+    rows = [(1, "x"), (2, "y"), (3, "z")]
+    assert nudgenet.read(tmp_path).rows() == rows
+    save('{"version": 2}', "meta.json")
+    save(b"\0", "old.dta")
+    with pytest.warns(NudgeWarning, match=r"skipped 2 files .*: meta\.json, old\.dta"):
+        assert nudgenet.read(tmp_path).rows() == rows
+
+
+def test_the_sheets_of_a_workbook_can_be_listed(workbook, save):
+    assert sheet_names(workbook(Notes=[], Data=[["a"]])) == ["Notes", "Data"]
+    assert sheet_names(save(CLEAN)) == []
 
 
 def test_a_workbook_is_read_as_its_sheet_shows_it(workbook):

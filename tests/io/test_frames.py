@@ -64,6 +64,14 @@ def test_rarer_types(wrap):
     assert nudgenet.read(wrap(columns)).rows() == [row, row, (None,) * 6]
 
 
+@pytest.mark.parametrize(
+    "wrap", [pl.DataFrame, pa.table, lambda columns: pd.DataFrame(columns, dtype="Int64")]
+)
+def test_long_integers_stay_exact_beside_a_gap(wrap):
+    ids = [10**18 + 1, 10**18 + 2, None]
+    assert nudgenet.read(wrap({"id": ids}))["id"].cast(pl.Int64).to_list() == ids
+
+
 def test_arrays():
     mixed = np.array([[1, "x", "$2"], [None, "y", 3.5]], object)
     assert nudgenet.read(mixed).rows() == [(1, "x", 2), (None, "y", 3.5)]

@@ -1,6 +1,7 @@
 """Large files, piece by piece."""
 
 import gzip
+import lzma
 import pickle
 
 import polars as pl
@@ -29,8 +30,9 @@ def piece_by_piece(path):
         TEXT.replace("\n", "\r\n").encode("cp1252"),
         TEXT.replace('5"', "5").encode("utf-16"),
         gzip.compress(TEXT.strip().encode()),
+        lzma.compress(TEXT.encode("utf-16")),
     ],
-    ids=["utf-8", "windows", "utf-16", "gzip"],
+    ids=["utf-8", "windows", "utf-16", "gzip", "xz"],
 )
 def test_the_pieces_make_up_the_file(save, content):
     path = save(content)
@@ -39,11 +41,12 @@ def test_the_pieces_make_up_the_file(save, content):
     assert pieces.equals(open_table(path).frame)
 
 
-def test_a_folder_of_parquet(tmp_path):
+@pytest.mark.parametrize(("writer", "ending"), [("write_parquet", "pq"), ("write_ipc", "feather")])
+def test_a_folder_of_columnar_files(tmp_path, writer, ending):
     frame = pl.DataFrame({"a": range(500), "b": 0.5})
     for year, part in ((2023, frame), (2024, frame.select("b", "a"))):
         (tmp_path / f"year={year}").mkdir()
-        part.write_parquet(tmp_path / f"year={year}" / "part [0].parquet")
+        getattr(part, writer)(tmp_path / f"year={year}" / f"part [0].{ending}")
     assert piece_by_piece(tmp_path).equals(open_table(tmp_path).frame)
 
 
@@ -54,9 +57,14 @@ def test_a_bad_row_is_named_by_its_line_in_the_whole_file(save):
         piece_by_piece(save(text))
 
 
-def test_totals_are_left_out_of_the_last_piece(save):
+@pytest.mark.parametrize("totals", ["Total;;80000;", "79800;;80.000,0;", "79800;Итого;80000;"])
+def test_totals_of_the_whole_file_are_left_out_of_its_last_piece(save, totals):
     with pytest.warns(NudgeWarning, match="totals"):
-        assert len(piece_by_piece(save(TEXT + "Total;;80000;\n"))) == 400
+        assert len(piece_by_piece(save(TEXT + totals))) == 400
+
+
+def test_a_large_last_row_that_is_no_sum_stays(save):
+    assert len(piece_by_piece(save(TEXT + "70000;Total;70000;"))) == 401
 
 
 def test_size(save, tmp_path):

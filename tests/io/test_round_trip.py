@@ -1,16 +1,19 @@
 """A table written in any dialect reads back equal."""
 
-import contextlib
 import csv
 import gzip
 import io
+import random
+import re
 import warnings
+from collections import Counter
 from datetime import datetime
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nudgenet
+from nudgenet.io.tables import open_table
 
 DAYS = {
     "%Y-%m-%d": None,
@@ -92,12 +95,46 @@ def test_any_dialect_reads_back_equal(tmp_path_factory, table, dialect):
                 assert "can be read in two ways" in str(error)  # noqa: PT017
 
 
-@settings(max_examples=200, deadline=None, derandomize=True, database=None)
-@given(
-    st.lists(st.sampled_from([*'a1,;\t"\n\r {}[]:.-/%$é\0', "Total", "01", "2024"]), max_size=40)
-)
-def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
-    path = tmp_path_factory.getbasetemp() / "any.csv"
-    path.write_bytes("".join(pieces).encode())
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(nudgenet.NudgeError):
-        assert nudgenet.read(path).height <= len(pieces)
+PIECES = [*'a1,,,;\t"\n\r {}[]:.-/%$é\0', '","', "Total", "01", "2024"]
+
+
+def scribbles(longest):
+    rng = random.Random(0)
+    return ["".join(rng.choices(PIECES, k=rng.randint(1, longest))) for _ in range(300)]
+
+
+def test_any_text_is_read_or_refused(save):
+    """Python's csv module is the judge: where it finds even rows, so must we, and the same."""
+    outcomes = Counter()
+    for scribble in scribbles(5):
+        text = "name,note\n" + "x,y\n" * 30 + f"w{scribble}w\n" + "x,y\n" * 3
+        try:
+            rows = list(csv.reader(io.StringIO(text, newline=None), strict=True))[1:]
+        except csv.Error:
+            rows = [[]]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                read = open_table(save(text)).frame.fill_null("").rows()
+        except nudgenet.NudgeError as error:
+            read = str(error)
+        if all(len(row) == 2 for row in rows):
+            assert read == list(map(tuple, rows)), repr(scribble)
+            outcomes["even"] += 1
+        elif isinstance(read, str):
+            assert re.search(r"line 3[2-6],", read), repr(scribble)
+            outcomes["refused"] += 1
+        else:
+            assert read.count(("x", "y")) == 33, repr(scribble)
+    assert min(outcomes["even"], outcomes["refused"]) >= 50
+
+
+def test_scribbles_never_crash_the_reader(save):
+    n_read = 0
+    for scribble in scribbles(40):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                assert nudgenet.read(save(scribble)).height <= len(scribble.splitlines())
+            n_read += 1
+        except nudgenet.NudgeError:
+            assert re.search(r'[\n\r\0"\[{]', scribble) or not scribble.strip(" \t,;")
+    assert n_read >= 50

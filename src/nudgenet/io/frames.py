@@ -1,7 +1,12 @@
-"""The columns of Polars and pandas as cells, and back."""
+"""The columns of Polars and pandas as cells, and back.
+
+Narwhals would not shorten this: its `to_numpy` rounds long integers beside a gap, and it takes
+longer to import than a small table takes to predict.
+"""
 
 import multiprocessing
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,9 +23,18 @@ def require_polars() -> None:
     """Polars' threads do not survive a fork, and it would wait for them for ever."""
     if os.getpid() != _IMPORTED_BY and multiprocessing.get_start_method(True) != "forkserver":
         raise NudgeError(
-            "Files and Polars or Arrow frames cannot be read in a forked process. Start workers "
-            "with multiprocessing.get_context('spawn'), or pass a dict, an array or a pandas frame."
+            "Files and Polars or Arrow frames cannot be read in a forked process.",
+            "Start workers with multiprocessing.get_context('spawn'), or pass a dict, an array or "
+            "a pandas frame.",
+            cause="forked",
         )
+
+
+def _exact(floats: np.ndarray, whole: Callable[[], list[Any]]) -> Cells:
+    """Whole numbers with gaps. Those that a float would round, such as long ids, become labels."""
+    if not np.any(np.abs(floats) >= 2**53):
+        return floats
+    return Categorical.of(value if isinstance(value, int) else None for value in whole())
 
 
 def from_polars(series: pl.Series) -> Cells:
@@ -29,7 +43,9 @@ def from_polars(series: pl.Series) -> Cells:
         return categorical_of(series.cast(pl.String))
     if dtype == pl.Boolean:
         return Categorical(series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True])
-    if dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null):
+    if dtype in (pl.Int128, pl.UInt128) or (dtype.is_integer() and series.has_nulls()):
+        return _exact(series.cast(pl.Float64).to_numpy(), series.to_list)
+    if dtype in (pl.Decimal, pl.Null):
         return series.cast(pl.Float64).to_numpy()
     if dtype.is_numeric() or dtype.is_temporal():
         return from_array(series.to_numpy())
@@ -44,7 +60,8 @@ def from_pandas(series: Any) -> Cells:
     if dtype.kind in "iu" and not series.hasnans:
         return from_array(series.to_numpy(f"{dtype.kind}8"))
     if dtype.kind in "iuf":
-        return series.to_numpy(np.float64, na_value=np.nan)
+        floats = series.to_numpy(np.float64, na_value=np.nan)
+        return floats if dtype.kind == "f" else _exact(floats, series.tolist)
     if dtype.kind == "M" and getattr(dtype, "tz", None):
         return from_array(series.dt.tz_convert(None).to_numpy())
     try:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from nudgenet.errors import NudgeError, warn
-from nudgenet.io.files import read_path
+from nudgenet.io.folders import read_path
 from nudgenet.io.frames import from_pandas, from_polars, require_polars, series_of
 from nudgenet.io.grid import check_width, distinct_names
 from nudgenet.parsing.cells import Categorical, Cells, from_array, from_objects
@@ -79,9 +79,11 @@ class Table(ABC):
             return name
         alike = self.names_like(name)
         if len(alike) > 1:
-            raise NudgeError(f"{name!r} could mean the column {alike[0]!r} or {alike[1]!r}.")
+            problem = f"{name!r} could mean the column {alike[0]!r} or {alike[1]!r}."
+            raise NudgeError(problem, cause="ambiguous column", column=name)
         if not alike:
-            raise NudgeError(f"The table has no column {name!r}.{did_you_mean(name, self.names)}")
+            problem = f"The table has no column {name!r}.{did_you_mean(name, self.names)}"
+            raise NudgeError(problem, cause="no such column", column=name)
         return alike[0]
 
     def _making_way_for(self, columns: Mapping[str, np.ndarray]) -> dict[str, str]:
@@ -93,7 +95,7 @@ class Table(ABC):
                 renamed[name] = f"input_{renamed[name]}"
         if renamed:
             moves = ", ".join(f"{old!r} as {new!r}" for old, new in renamed.items())
-            warn(f"The table already had such results. Kept its {moves}.")
+            warn(f"The table already had such results. Kept its {moves}.", cause="renamed")
         return renamed
 
     def _appended(

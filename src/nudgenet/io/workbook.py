@@ -1,60 +1,68 @@
-"""One sheet of an xlsx workbook, with numbers and dates as the sheet holds them."""
+"""One sheet of a workbook (xlsx, xls, ods), with numbers and dates as the sheet holds them."""
 
 import io
 import logging
-import re
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from nudgenet.errors import NudgeError
-from nudgenet.io import grid
+from nudgenet.io import footer, grid
+from nudgenet.io.header import HEAD_ROWS, Row, find_header
 from nudgenet.phrasing import did_you_mean
 
 MAX_UNPACKED_BYTES = 2 * 10**9
-
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>/]*>""")
 
 logger = logging.getLogger(__name__)
 # It reports every empty column, which would otherwise be printed.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
-def _count_empty_cells(part: io.BufferedIOBase) -> int:
-    """The reader sets aside memory for every cell up to the last row and column in use."""
-    columns: set[bytes] = set()
-    n_rows = n_filled = 0
-    rest = b""
-    while block := part.read(2**22):
-        whole, _, rest = (rest[-1000:] + block).rpartition(b">")
-        if cells := _FILLED_CELL.findall(whole + b">"):
-            letters, rows = zip(*cells, strict=True)
-            columns.update(letters)
-            n_rows, n_filled = max(n_rows, *map(int, set(rows))), n_filled + len(cells)
-    places = (
-        sum((letter - 64) * 26**power for power, letter in enumerate(name.upper()[::-1]))
-        for name in columns
-    )
-    return n_rows * max(places, default=0) - n_filled
+def _count_empty_cells(sheet: IO[bytes]) -> int:
+    """fastexcel sets aside memory for all cells up to the last in use, and aborts if it cannot."""
+    n_rows = n_columns = n_filled = 0
+    for _, element in ElementTree.iterparse(sheet):
+        tag = element.tag.rpartition("}")[2]
+        if tag == "dimension" and ":" in (span := element.get("ref", "")):
+            row, column = xl_cell_to_rowcol(span.partition(":")[2])
+            if row * column < grid.MAX_ABSENT_CELLS:
+                break  # A larger span may be only formatting, so then its cells are counted.
+        elif tag == "c" and len(element):
+            row, column = xl_cell_to_rowcol(element.get("r", "A1").upper())
+            n_rows, n_columns = max(n_rows, row + 1), max(n_columns, column + 1)
+            n_filled += 1
+        elif tag == "row":
+            element.clear()
+    return n_rows * n_columns - n_filled
 
 
-def _check_size(data: bytes, source: str) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise NudgeError(f"{source} is an archive, but no xlsx workbook. Unpack or convert it.")
-        size = sum(part.file_size for part in archive.infolist())
-        if size > MAX_UNPACKED_BYTES:
-            raise NudgeError(
-                f"{source} unpacks to {size / 1e9:.1f} GB; the limit is "
-                f"{MAX_UNPACKED_BYTES / 1e9:g} GB. Save the sheet as CSV."
-            )
-        # Reading each part also proves that it is no larger than it says.
-        for part in archive.infolist():
-            with archive.open(part) as opened:
-                n_empty = _count_empty_cells(opened)  # type: ignore[arg-type]
+def _check_size(archive: zipfile.ZipFile, source: str) -> None:
+    if (size := sum(part.file_size for part in archive.infolist())) > MAX_UNPACKED_BYTES:
+        limit = f"the limit is {MAX_UNPACKED_BYTES / 1e9:g} GB"
+        problem = f"{source} unpacks to {size / 1e9:.1f} GB; {limit}."
+        raise NudgeError(problem, "Save the sheet as CSV.", cause="large workbook")
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+            n_empty = _count_empty_cells(archive.open(name))
             grid.check_absent(n_empty, source, "Delete the stray cells far from the table.")
+
+
+@contextmanager
+def _opened(data: bytes, source: str) -> Iterator[fastexcel.ExcelReader]:
+    try:
+        if data.startswith(b"PK"):
+            _check_size(zipfile.ZipFile(io.BytesIO(data)), source)
+        yield fastexcel.read_excel(data)
+    except (ElementTree.ParseError, RuntimeError, fastexcel.FastExcelError) as error:
+        reason = str(error).partition("\n")[0]
+        problem = f"Cannot read {source} as a workbook: {reason}."
+        raise NudgeError(problem, "Save it again, with no password.", cause="unreadable") from error
 
 
 def _as_text(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, bool]:
@@ -72,9 +80,9 @@ def _choose_sheet(
         for name in names:
             if name.strip().casefold() == str(wanted).strip().casefold():
                 return name, _as_text(book, name)[0]
-        raise NudgeError(
-            f"{source} has no sheet {wanted!r}, only {listed}.{did_you_mean(str(wanted), names)}"
-        )
+        problem = f"{source} has no sheet {wanted!r}, only {listed}."
+        remedy = did_you_mean(str(wanted), names).strip()
+        raise NudgeError(problem, remedy, options={"sheet": None}, cause="no such sheet")
     found = []
     for name in names:
         text, is_visible = _as_text(book, name)
@@ -88,7 +96,7 @@ def _choose_sheet(
     return name, text
 
 
-def _rows(text: pl.DataFrame) -> list[grid.Row]:
+def _rows(text: pl.DataFrame) -> list[Row]:
     return [[(cell or "").removesuffix(" 00:00:00") for cell in row] for row in text.iter_rows()]
 
 
@@ -105,11 +113,11 @@ def _narrowed(series: pl.Series) -> pl.Series:
 
 def _read_sheet(book: fastexcel.ExcelReader, wanted: str | None, source: str) -> pl.DataFrame:
     name, text = _choose_sheet(book, wanted, source)
-    header = grid.find_header(_rows(text.head(grid.HEAD_ROWS)), source)
+    header = find_header(_rows(text.head(HEAD_ROWS)), source)
     text = text[header.n_rows :]
-    n_rows = text.height - grid.count_footer(_rows(text.tail(grid.TAIL_ROWS)), header, source)
+    n_rows = text.height - footer.count_notes(_rows(text.tail(footer.TAIL_ROWS)), header, source)
     if not n_rows:
-        return grid.without_empty_columns(pl.DataFrame(schema=header.names), header)
+        return footer.without_empty_columns(pl.DataFrame(schema=header.names), header)
 
     def load(dtypes: fastexcel.DType | None) -> pl.DataFrame:
         rows = {"skip_rows": header.n_rows, "n_rows": n_rows, "schema_sample_rows": None}
@@ -125,13 +133,14 @@ def _read_sheet(book: fastexcel.ExcelReader, wanted: str | None, source: str) ->
                 exact = numbers.to_series(index)
                 series = exact.cast(pl.String).zip_with((exact != rounded).fill_null(False), typed)
         columns.append(_narrowed(series).alias(header.names[index]))
-    return grid.without_empty_columns(pl.DataFrame(columns), header)
+    return footer.without_empty_columns(pl.DataFrame(columns), header)
 
 
 def read_workbook(data: bytes, sheet: str | None, source: str) -> pl.DataFrame:
-    try:
-        _check_size(data, source)
-        return _read_sheet(fastexcel.read_excel(data), sheet, source)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, fastexcel.FastExcelError) as error:
-        reason = str(error).partition("\n")[0]
-        raise NudgeError(f"Cannot read {source} as a workbook: {reason}. Save it again.") from error
+    with _opened(data, source) as book:
+        return _read_sheet(book, sheet, source)
+
+
+def sheets_in(data: bytes, source: str) -> list[str]:
+    with _opened(data, source) as book:
+        return book.sheet_names

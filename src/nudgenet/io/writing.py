@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from nudgenet.errors import NudgeError, warn
-from nudgenet.io.files import is_table_file
+from nudgenet.io.folders import is_table_file
 from nudgenet.io.frames import series_of
 from nudgenet.parsing.cells import as_categorical, from_objects
 from nudgenet.parsing.numbers import is_number

@@ -1,0 +1,170 @@
+"""Leaving out what is no data: notes and totals below it, and empty rows and columns."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nudgenet.errors import warn
+from nudgenet.io.header import Header, Row, filled
+from nudgenet.parsing.markers import GAPS_AMONG_VALUES, folded
+from nudgenet.parsing.notation import NUMBERS, Parsed
+from nudgenet.parsing.numbers import read_number
+from nudgenet.phrasing import count_of
+
+TAIL_ROWS = 50  # How far up to look.
+_SUMMARY_ROWS = 3  # Totals may have averages or notes below them.
+_FEWEST_TERMS, _ROUNDING = 5, 0.005
+_LABEL = re.compile(r"\b(total[es]?|totaal|sum|summe|gesamt|average)\b", re.IGNORECASE)
+
+
+def _warn_of_footer(rows: Sequence[Row], source: str) -> None:
+    warn(
+        f"{source}: left out {count_of(len(rows), 'row')} of totals or notes below the data, "
+        f"starting with {rows[0][0][:40]!r}.",
+        cause="footer",
+    )
+
+
+def count_notes(rows: Sequence[Row], header: Header, source: str) -> int:
+    """How many of a sheet's last rows are empty, or hold a note that an empty row sets off."""
+    end = len(rows)
+    for index in reversed(range(end if len(header.names) > 1 else 0)):
+        cells = filled(rows[index])
+        is_short = len(rows[index]) < len(header.names) - len(header.unnamed)
+        if not cells or cells == ["```"] or (is_short and _LABEL.fullmatch(cells[0].rstrip(":"))):
+            end = index
+        elif len(cells) > 1:
+            break
+    if notes := [cells for row in rows[end:] if (cells := filled(row))]:
+        _warn_of_footer(notes, source)
+    return len(rows) - end
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell is None or folded(cell) in GAPS_AMONG_VALUES
+
+
+def _number(cell: Any, mark: str) -> float:
+    """Like `Parsed`, it reads a cell with the other decimal mark if it must."""
+    readings = read_number(cell if isinstance(cell, int | float) else str(cell))[:2]
+    preferred = readings if mark == "." else readings[::-1]
+    return next((each for each in preferred if math.isfinite(each)), 0.0)
+
+
+def _may_sum(total: float, cells: Sequence[Any], mark: str) -> bool:
+    """A glance at the last cells, which spares nearly every table the reading of whole columns."""
+    if not total or any(abs(_number(cell, mark)) >= abs(total) for cell in cells):
+        return False
+    shares = [_number(cell, mark) / total for cell in cells]
+    return min(shares, default=0) < 0 or sum(shares) <= 1 + _ROUNDING
+
+
+def _sum_and_count(series: pl.Series, mark: str) -> np.ndarray:
+    numbers = Parsed(series.cast(pl.String), NUMBERS).cells(mark)
+    terms = numbers[np.isfinite(numbers)]
+    return np.array([terms.sum(dtype=float), np.count_nonzero(terms)])
+
+
+def _is_totals(body: pl.DataFrame, index: int, earlier: Iterable[pl.DataFrame]) -> bool:
+    """Two columns that add up show it. So do any two of a label, a sum, and blanks below values."""
+    *above, row = body[max(index - TAIL_ROWS, 0) : index + 1].rows()
+    above = [each for each in above if not all(map(_is_gap, each))]
+    columns = list(zip(body.columns, row, zip(*above, strict=True), strict=False))
+    is_labelled = any(isinstance(cell, str) and _LABEL.search(cell[:30]) for cell in row)
+    has_blanks = any(_is_gap(cell) and not any(map(_is_gap, own)) for _, cell, own in columns)
+    totals = {
+        (name, mark): _number(cell, mark)
+        for name, cell, own in columns
+        for mark in NUMBERS.conventions
+        if _may_sum(_number(cell, mark), own, mark)
+    }
+    n_needed = 1 if is_labelled or has_blanks else 2
+    if len({name for name, _ in totals}) < n_needed:
+        return False
+    if is_labelled and has_blanks:
+        return True
+    found = {key: np.zeros(2) for key in totals}
+    for part in itertools.chain(earlier, [body.head(index)]):
+        for name, mark in totals:
+            found[name, mark] += _sum_and_count(part.get_column(name), mark)
+    agreeing = {
+        name
+        for (name, mark), (own_sum, n_terms) in found.items()
+        if (is_labelled or n_terms >= _FEWEST_TERMS)
+        and math.isclose(own_sum, totals[name, mark], rel_tol=_ROUNDING)
+    }
+    return len(agreeing) >= n_needed
+
+
+def _summary_rows(
+    body: pl.DataFrame, last: list[int], earlier: Iterable[pl.DataFrame], source: str
+) -> list[int]:
+    """Which of the `last` rows holds totals, and which after it hold more of the same."""
+    left_out: dict[int, list[str]] = {}
+    for index in last:
+        cells = [str(cell) for cell in body.row(index) if not _is_gap(cell)]
+        follows = left_out and cells and (len(cells) == 1 or _LABEL.search(cells[0]))
+        if follows or _is_totals(body, index, earlier):
+            left_out[index] = cells
+    if left_out:
+        _warn_of_footer(list(left_out.values()), source)
+    return list(left_out)
+
+
+def _is_blank(series: pl.Series) -> pl.Series:
+    if series.dtype == pl.String:
+        return series.str.strip_chars().fill_null("") == ""
+    return series.is_null()
+
+
+def without_empty_columns(body: pl.DataFrame, header: Header) -> pl.DataFrame:
+    """One that has a name stays."""
+    empty = {name for name in header.unnamed if name in body and _is_blank(body[name]).all()}
+    return pl.DataFrame([series for series in body if series.name not in empty])
+
+
+def is_filled(body: pl.DataFrame) -> np.ndarray:
+    first = body.to_series(0)
+    # Text that starts with a space sorts before "!", which is far quicker to test than to strip.
+    may_be_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
+    blank = may_be_blank.arg_true()
+    for series in body:
+        if blank.is_empty():
+            break
+        blank = blank.filter(_is_blank(series.gather(blank)))
+    mask = np.ones(body.height, bool)
+    mask[blank.to_numpy()] = False
+    return mask
+
+
+def data_rows(
+    body: pl.DataFrame,
+    source: str,
+    keeps_empty: bool,
+    earlier: Iterable[pl.DataFrame] | None = (),
+) -> pl.DataFrame:
+    """Without totals or empty rows. `earlier` are the parts above, or None if more parts follow."""
+    if body.width < 2:
+        return body  # In a single column, an empty row is a gap.
+    is_data = is_filled(body)
+    is_kept = np.ones_like(is_data) if keeps_empty else is_data.copy()
+    end = body.height
+    if earlier is not None:
+        last = np.flatnonzero(is_data)[-_SUMMARY_ROWS:].tolist()
+        summary = _summary_rows(body, last, earlier, source)
+        is_data[summary] = is_kept[summary] = False
+        end = len(np.trim_zeros(is_data, "b"))
+        is_data[summary], is_kept[end:] = True, False
+    if not keeps_empty and (empty := np.flatnonzero(~is_data[:end])).size:
+        warn(
+            f"{source}: left out {count_of(empty.size, 'empty row')} among the data, "
+            f"starting at row {empty[0] + 1:,}.",
+            cause="empty rows",
+            counts_rows=True,
+        )
+    return body if is_kept.all() else body.filter(pl.Series(is_kept))

@@ -1,0 +1,109 @@
+"""JSON and JSON Lines. Python's reader takes NaN and names a fault's line, unlike Polars'."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from types import NoneType
+from typing import Any
+
+import polars as pl
+
+from nudgenet.errors import NudgeError
+from nudgenet.io import grid
+from nudgenet.io.frames import series_of
+from nudgenet.parsing.cells import from_objects
+
+_SPACE = re.compile(r"(?:\s+|//.*|```.*)*")  # With comment lines, and the fence of a paste.
+_BATCH = 1000  # A record takes far more memory than its values do in columns.
+
+
+def _values(text: str, source: str) -> Iterator[Any]:
+    """The objects, or arrays, that follow one another in the text."""
+    decode, end = json.JSONDecoder().raw_decode, 0
+
+    def error(place: int, problem: str) -> NudgeError:
+        line = text.count("\n", 0, place) + 1
+        return NudgeError(f"{source}, line {line}, {problem}.", cause="invalid JSON")
+
+    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, end = decode(text, start)
+        except (ValueError, RecursionError) as fault:
+            reason = getattr(fault, "msg", "It is too long or too deep")
+            place = len(text[: getattr(fault, "pos", start) + 1].rstrip()) - 1
+            raise error(place, f"is not valid JSON: {reason}") from None
+        if not isinstance(value, dict | list):
+            raise error(start, 'must hold an object, as in {"a": 1}')
+        yield value
+
+
+def _all_are(values: Iterable[Any], kind: type) -> bool:
+    return set(map(type, values)) == {kind}
+
+
+def _records_in(document: Any) -> Iterable[Any]:
+    """The rows of a lone document, in any layout that pandas or a web service would give it."""
+    if isinstance(document, list):
+        if _all_are(document, list) and _all_are(document[0], str):
+            return _records_in({"columns": document[0], "data": document[1:]})
+        return document
+    lists = [value for value in document.values() if isinstance(value, list)]
+    names, rows = document.get("columns"), document.get("data")
+    if names in lists and rows in lists and _all_are(rows, list):
+        if set(map(len, rows)) != {len(names)}:
+            return rows
+        names = grid.distinct_names(map(str, names))
+        return (dict(zip(names, row, strict=True)) for row in rows)
+    if tables := [each for each in lists if _all_are(each, dict)]:
+        return max(tables, key=len)
+    if len(lists) == len(document) and len(set(map(len, lists))) == 1:
+        return (dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True))
+    if not _all_are(document.values(), dict):
+        return [document]
+    first = next(iter(document.values()))
+    if len(document) == 1 and any(isinstance(each, list | dict) for each in first.values()):
+        return _records_in(first)
+    is_mixed = len({isinstance(each, str) for each in first.values() if each is not None}) > 1
+    if not all(map(str.isdigit, first)) and (is_mixed or all(map(str.isdigit, document))):
+        return document.values()
+    labels = dict.fromkeys(itertools.chain.from_iterable(document.values()))
+    return ({name: own[row] for name, own in document.items() if row in own} for row in labels)
+
+
+def _series(name: str, values: list[Any]) -> pl.Series:
+    kinds = set(map(type, values)) - {NoneType}
+    if len(kinds) == 1:
+        with suppress(TypeError, OverflowError, pl.exceptions.PolarsError):
+            series = pl.Series(name, values)
+            # Polars may drop the keys of nested records that differ.
+            if not series.dtype.is_nested() or series.to_list() == values:
+                return series
+    return series_of(name, from_objects(values))
+
+
+def read_json(text: str, source: str, is_lines: bool) -> pl.DataFrame:
+    """`is_lines` says that a lone object is one row, whatever it holds."""
+    values = _values(text, source)
+    first = list(itertools.islice(values, 2))
+    if not first:
+        raise NudgeError(f"{source} is empty.", "It needs one JSON object a row.", cause="empty")
+    is_document = len(first) == 1 and (isinstance(first[0], list) or not is_lines)
+    records = iter(_records_in(first[0])) if is_document else itertools.chain(first, values)
+    columns: dict[str, list[Any]] = {}
+    n_rows = n_cells = 0
+    while batch := list(itertools.islice(records, _BATCH)):
+        if not _all_are(batch, dict):
+            remedy = 'Write each row as an object, as in {"a": 1}.'
+            raise NudgeError(f"{source} is JSON, but not a table.", remedy, cause="not a table")
+        keys = dict.fromkeys(itertools.chain.from_iterable(batch))
+        added, n_cells = [key for key in keys if key not in columns], n_cells + sum(map(len, batch))
+        grid.check_width(width := len(columns) + len(added), source)
+        n_absent = (n_rows + len(batch)) * width - n_cells
+        grid.check_absent(n_absent, source, "Drop the keys that few records have.")
+        columns |= {name: [None] * n_rows for name in added}
+        for name, column in columns.items():
+            column += [record.get(name) for record in batch]
+        n_rows += len(batch)
+    return pl.DataFrame(list(itertools.starmap(_series, columns.items())))
