@@ -1,5 +1,6 @@
 import pickle
 import sys
+import threading
 from dataclasses import fields
 
 import numpy as np
@@ -113,6 +114,23 @@ def test_columns_follow_scikit_learns_rule(base_table, X):
         fitted.predict(inputs[["c", "b", "a"]])
     with pytest.warns(UserWarning, match="feature names"):
         assert np.array_equal(fitted.predict(X), fitted.predict(inputs))
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pl.DataFrame.to_arrow])
+def test_reordered_columns_are_never_matched_by_position(base_table, convert):
+    fitted = NudgeRegressor(**QUICK).fit(convert(base_table.drop("y")), base_table["y"])
+    with pytest.raises(ValueError, match="same order"):
+        fitted.predict(convert(base_table.select("c", "b", "a")))
+
+
+def test_one_job_predicts_on_one_thread(X, y, monkeypatch):
+    fitted, started = NudgeRegressor(**QUICK, n_jobs=1).fit(X, y), []
+    start = threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda own: (started.append(own), start(own)))
+    alone = fitted.predict(many := np.tile(X, (100, 1)))
+    assert not started
+    assert np.array_equal(fitted.set_params(n_jobs=2).predict(many), alone)
+    assert started
 
 
 def test_a_one_column_target_gives_the_same_values_in_any_form(X, y):

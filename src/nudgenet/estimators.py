@@ -52,6 +52,11 @@ def _targets(y: Any, **checks: Any) -> tuple[np.ndarray, list[str]]:
     return targets, numbered if len(numbered) > 1 else ["y"]
 
 
+def _has_names(X: Any) -> bool:
+    names = getattr(X, "column_names", getattr(X, "columns", [None]))
+    return all(isinstance(name, str) for name in names)
+
+
 def _add_column(columns: dict[str, Any], name: str, values: np.ndarray) -> str:
     """Returns the name that it got: its own, with underscores added if that was taken."""
     while name in columns:
@@ -118,16 +123,27 @@ class _Estimator(_Parameters, BaseEstimator):
         )
         table = open_table(X)
         if reset:
-            self._input_names = table.names
+            self._input_names, self._has_names = table.names, _has_names(X)
+        elif self._has_names and _has_names(X) and table.names != self._input_names:
+            # Before 1.9, scikit-learn sees no names in a Polars frame.
+            raise NudgeError(
+                "The feature names should match those that were passed during fit, and be in the "
+                f"same order: {', '.join(self._input_names[:10])}.",
+                "Select the columns in that order, or use model_.predict, which matches by name.",
+                cause="feature names",
+            )
         return dict(zip(self._input_names, map(table.cells, table.names), strict=True))
 
     def _options(self) -> dict[str, Any]:
         options = {option.name: getattr(self, name) for name, option in _OPTIONS.items()}
         if not isinstance(self.random_state, Integral):
             options["seed"] = validation.check_random_state(self.random_state).randint(2**31 - 1)
+        return options | {"threads": self._threads()}
+
+    def _threads(self) -> int | None:
         if isinstance(self.n_jobs, int) and self.n_jobs < 0:
-            options["threads"] = max(1, joblib.cpu_count() + 1 + self.n_jobs)
-        return options
+            return max(1, joblib.cpu_count() + 1 + self.n_jobs)
+        return self.n_jobs
 
     def _train(self, X: Any, targets: np.ndarray, names: list[str], sample_weight: Any) -> Model:
         columns, options = self._columns(X, reset=True), self._options()
@@ -154,7 +170,7 @@ class _Estimator(_Parameters, BaseEstimator):
         """For each target, a value per row, or a probability per row and class."""
         validation.check_is_fitted(self)
         model, table = self.model_, ColumnsTable(self._columns(X, reset=False))
-        outputs = model.outputs_for(table)
+        outputs = model.outputs_for(table, self._threads())
         return [each.decode(own) for each, own in zip(model.targets, outputs, strict=True)]
 
 

@@ -199,6 +199,7 @@ def test_quotes_hold_commas_and_line_breaks(read_text):
         "a": ["x, y", 'say "hi"\n\nbye'],
         "b": [None, 2],
     }
+    assert read_text('a;"b, c"\n' + '0;"x,\ny"\n' * 80)["b, c"] == ["x,\ny"] * 80
     assert read_text('a,b\npipe 5" wide,1\nplain,2\npipe 7",3\n')["b"] == [1, 2, 3]
 
 

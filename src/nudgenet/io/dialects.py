@@ -67,20 +67,21 @@ def _choose_separator(lines: Sequence[str]) -> str:
     if declared := re.fullmatch(r'"?sep=([\t;,|])"?\s*', first):
         return declared[1]
 
-    def fit(separator: str) -> int:
-        """How many rows it splits evenly. The header counts for more."""
+    def fit(separator: str) -> float:
+        """How many rows it splits evenly, and what share they are. The header counts for more."""
         rows = [row for row in rows_of(lines, separator).values() if row]
         width, n_rows = _usual_width(rows)
         # A bar more often joins tags, so it must be in the very first line.
         if width == 1 or (separator == "|" and separator not in first):
             return 0
+        score = n_rows**2 / len(rows)
         if separator == " ":  # It more often parts words, so it must part numbers or quotes.
             is_even = n_rows >= 0.8 * (len(rows) - 1) and separator in first.strip()
             is_header = len(rows[0]) == width and set(first) & set(_SEPARATORS) == {" "}
             is_parting = '" "' in first or any(map(is_number, rows[-1]))
-            return (n_rows + 2 * is_header) * (is_even and is_parting)
+            return (score + 2 * is_header) * (is_even and is_parting)
         start = next(row for row in rows if len(row) >= width)
-        return n_rows + 2 * (separator in first or could_be_names(start))
+        return score + 2 * (separator in first or could_be_names(start))
 
     fits = {separator: fit(separator) for separator in _SEPARATORS}
     best = max(fits, key=fits.__getitem__)
