@@ -116,6 +116,7 @@ def test_columns_follow_scikit_learns_rule(base_table, X):
         assert np.array_equal(fitted.predict(X), fitted.predict(inputs))
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("convert", [pl.DataFrame, pl.DataFrame.to_arrow])
 def test_reordered_columns_are_never_matched_by_position(base_table, convert):
     fitted = NudgeRegressor(**QUICK).fit(convert(base_table.drop("y")), base_table["y"])

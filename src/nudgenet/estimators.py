@@ -45,16 +45,16 @@ def _targets(y: Any, **checks: Any) -> tuple[np.ndarray, list[str]]:
         raise NudgeError("fit requires y to be passed, but the target y is None.")
     targets = validation.check_array(y, ensure_2d=False, input_name="y", **checks)
     targets = targets.reshape(len(targets), -1)
-    names = list(getattr(y, "column_names", getattr(y, "columns", [getattr(y, "name", None)])))
+    names: list[Any] = _names_of(y) or [getattr(y, "name", None)]
     if all(name and isinstance(name, str) for name in names):
         return targets, names
     numbered = [f"y{index}" for index in range(targets.shape[1])]
     return targets, numbered if len(numbered) > 1 else ["y"]
 
 
-def _has_names(X: Any) -> bool:
-    names = getattr(X, "column_names", getattr(X, "columns", [None]))
-    return all(isinstance(name, str) for name in names)
+def _names_of(X: Any) -> list[str]:
+    names = list(getattr(X, "column_names", getattr(X, "columns", [])))
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 def _add_column(columns: dict[str, Any], name: str, values: np.ndarray) -> str:
@@ -113,25 +113,32 @@ class _Estimator(_Parameters, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
-        """The columns of X under their names in `fit`, once scikit-learn has checked the match."""
+    def _validated(self, X: Any, reset: bool) -> Any:
+        """Older scikit-learn sees no names in a Polars frame, and would match it by position."""
+        names, fitted = _names_of(X), list(getattr(self, "feature_names_in_", []))
+        if names and names == fitted and not reset:
+            return X
         is_frame = hasattr(X, "columns")
         if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)  # Or NumPy would spell out the numbers and gaps as text.
         X = validation.validate_data(
             self, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False
         )
-        table = open_table(X)
-        if reset:
-            self._input_names, self._has_names = table.names, _has_names(X)
-        elif self._has_names and _has_names(X) and table.names != self._input_names:
-            # Before 1.9, scikit-learn sees no names in a Polars frame.
+        if names and reset:
+            self.feature_names_in_ = np.array(names, object)
+        elif names and fitted:
             raise NudgeError(
-                "The feature names should match those that were passed during fit, and be in the "
-                f"same order: {', '.join(self._input_names[:10])}.",
-                "Select the columns in that order, or use model_.predict, which matches by name.",
+                "The feature names should match those passed during fit, in the same order.",
+                "Select the columns of feature_names_in_, or use model_.predict to match by name.",
                 cause="feature names",
             )
+        return X
+
+    def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
+        """The columns of X under their names in `fit`."""
+        table = open_table(self._validated(X, reset))
+        if reset:
+            self._input_names = table.names
         return dict(zip(self._input_names, map(table.cells, table.names), strict=True))
 
     def _options(self) -> dict[str, Any]:
