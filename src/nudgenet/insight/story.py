@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nudgenet.engine import LOSSES
 from nudgenet.insight.rows import shortened, written
 from nudgenet.insight.trace import TargetStep, Trace
 from nudgenet.model.display import SCORE_NAMES
@@ -15,7 +16,7 @@ from nudgenet.phrasing import count_of, readable
 
 _N_COLUMNS = 3
 _LONGEST_VALUE = 30
-_LOSS_NAMES = {**SCORE_NAMES, "poisson": "Poisson"}
+_LOSS_NAMES = {**SCORE_NAMES, "logistic": "log", "softmax": "log"}
 
 
 class Stage(NamedTuple):
@@ -101,10 +102,10 @@ def _subject(step: TargetStep) -> str:
 def _prediction(trace: Trace, step: TargetStep) -> str:
     output, scale = trace.layers[-1].output[step.output], _n(step.scale)
     formula = {
-        "poisson": f"e^{_n(output)} x {scale} = {_n(step.scaled_prediction)} x {scale}",
-        "logistic": f"sigmoid({_n(output)})",
-        "softmax": f"softmax({_n(output)}, among all classes)",
-    }.get(step.loss_name, f"{_n(output)} x {scale} {_plus(step.center)}")
+        "Exp": f"e^{_n(output)} x {scale} = {_n(step.scaled_prediction)} x {scale}",
+        "Sigmoid": f"sigmoid({_n(output)})",
+        "Softmax": f"softmax({_n(output)}, among all classes)",
+    }.get(LOSSES[step.loss_name].link.onnx, f"{_n(output)} x {scale} {_plus(step.center)}")
     unfloored = step.center + step.scale * step.scaled_prediction
     floor = ", as it is never negative" * (unfloored < 0 == step.prediction)
     return f"{_subject(step)} = {formula} = {_n(step.prediction)}{floor}"
@@ -113,7 +114,9 @@ def _prediction(trace: Trace, step: TargetStep) -> str:
 def _loss(step: TargetStep) -> list[str]:
     error = f"{_n(step.scaled_prediction)} {_plus(-step.scaled_actual)}"
     formulas = {"mae": f"the sign of ({error})", "huber": f"{error}, capped,"}
-    formula, loss = formulas.get(step.loss_name, error), _LOSS_NAMES.get(step.loss_name, "log")
+    formulas |= dict.fromkeys(("mse", "poisson", "logistic", "softmax"), error)
+    formula = formulas.get(step.loss_name, "the loss's slope")
+    loss = _LOSS_NAMES.get(step.loss_name, step.loss_name.capitalize())
     is_scaled = (step.center, step.scale) != (0, 1)
     scaled = f", or {_n(step.scaled_actual)} on the network's scale" * is_scaled
     return [
