@@ -1,8 +1,11 @@
 """Which columns may name a row, and for whom."""
 
+import dataclasses
+
 import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 import nudgenet
 
@@ -14,7 +17,7 @@ PRIVATE = {
     "reserve_price": [7_654_000 + row for row in ROWS],
     "owner": [f"Household{row}" for row in ROWS],
 }
-TRACES = ("desperate", "7654", "7,654", "Household", "example.org", "555-", "Doe")
+TRACES = ("desperate", "7654", "7,654", "Household")
 HIDING = {"ignore": ["notes", "reserve_price", "owner"], "effort": "fast"}
 
 
@@ -66,6 +69,24 @@ def test_a_column_with_another_role_names_no_row(base_table, role):
     table = base_table.with_columns(extra=np.arange(1000, 1600))
     model = nudgenet.train(table, "y", effort="fast", **{role: "extra"})
     assert nudgenet.hidden_units(model, table).units[0].rows[0].name == ""
+
+
+@pytest.mark.parametrize(
+    ("column", "form"),
+    [
+        ("contact", "ann{}@example.org"),
+        ("reach", "+1 415 555-{:04}"),
+        ("id_number", "412345{:03}"),
+        ("customer_name", "Ann Doe{}"),
+        ("address", "{} Elm Street"),
+    ],
+)
+def test_a_personal_column_names_no_row(model, table, column, form):
+    """Even if, as in format 1, the model took it for an identifier."""
+    reason = model.summary.left_out["lot"]
+    old = dataclasses.replace(model, summary=replace(model.summary, left_out={column: reason}))
+    personal = table.with_columns(pl.Series(column, [form.format(row) for row in ROWS]))
+    assert nudgenet.hidden_units(old, personal).units[0].rows[0].name == ""
 
 
 def test_the_terminal_shows_nothing_private(run, tmp_path, monkeypatch, model, table):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Self
 
 from nudgenet.features.encoder import Encoder
+from nudgenet.features.personal import contact_details, names_or_addresses
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, as_categorical, key_of
 from nudgenet.parsing.numbers import is_number
@@ -22,7 +23,13 @@ def _tells_rows_apart(labels: Categorical) -> bool:
 
 
 def _could_name(table: Table, column: str) -> bool:
-    return column in table.names and _tells_rows_apart(as_categorical(table.cells(column)))
+    """A person's name or phone number also tells rows apart, and may pass for an identifier."""
+    if column not in table.names:
+        return False
+    labels = as_categorical(table.cells(column))
+    return _tells_rows_apart(labels) and not (
+        contact_details(column, labels, lambda: labels) or names_or_addresses(column, labels)
+    )
 
 
 class Names:
