@@ -2,9 +2,10 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from numbers import Integral, Real
+from numbers import Integral, Number, Real
 from typing import Any, NamedTuple
 
 from nudgenet.errors import NudgeError
@@ -40,6 +41,11 @@ def _real(within: Callable[[float], bool], expected: str) -> Rule:
 
 POSITIVE = _real(lambda value: 0 < value < math.inf, "a number above 0")
 _SHARE = _real(lambda value: 0 <= value < 1, "a share from 0 up to, but not including, 1")
+_SHARE_OR_TABLE = Rule(
+    lambda value: _SHARE.accepts(value) or not isinstance(value, Number),
+    _SHARE.expected + ", or a table",
+    lambda text: float(text) if re.fullmatch(r"[-+]?[\d.]+(e-\d+)?", text) else text,
+)
 INTERVAL = _real(lambda value: 0 < value < 1, "a share between 0 and 1, such as 0.9")
 _NAME = Rule(lambda value: isinstance(value, str), "a column's name")
 _ANY = Rule(lambda value: True, "")
@@ -155,7 +161,11 @@ class Settings(_Options):
         ),
         form="keyed",
     )
-    validation: float | None = _option("The share of rows that a network holds out.", _SHARE)
+    validation: Any = _option(
+        "The share of rows that a network holds out, or a table of rows to score on.",
+        _SHARE_OR_TABLE,
+        metavar="SHARE|TABLE",
+    )
     group: str | None = _option("A column whose groups never straddle a split.", _NAME)
     time: str | None = _option("A column of times: validate on the latest rows.", _NAME)
     start_from: Any = _option(
@@ -191,9 +201,17 @@ class Settings(_Options):
             if getattr(self, option) is not None:
                 raise NudgeError(f"{task} does not take {option}. Leave it out, or use train.")
 
+    @property
+    def validation_share(self) -> float | None:
+        return float(self.validation) if isinstance(self.validation, Real) else None
+
+    @property
+    def validation_table(self) -> Any:
+        return None if isinstance(self.validation, Real) else self.validation
+
     def for_workers(self) -> "Settings":
         """Without what is large or cannot be pickled, and does not bear on encoding."""
-        return replace(self, client=None, start_from=None)
+        return replace(self, client=None, start_from=None, validation=self.validation_share)
 
     def for_target(self, option: str, target: str) -> Any:
         """The value of a keyed option for one target."""

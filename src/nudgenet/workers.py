@@ -20,6 +20,9 @@ class Workers:
     def __init__(self, executor: Executor, count: int) -> None:
         self.executor, self.count = executor, count
 
+    def require_any(self, seconds: float | None) -> None:
+        """Wait at most so long for a worker to be up."""
+
     def share(self, value: Any) -> Any:
         """Something that stands for the value in `submit`."""
         return value
@@ -58,10 +61,19 @@ class _Cluster(Workers):
 
     task_size = 30
 
-    def __init__(self, client: Any) -> None:
-        client.wait_for_workers(1)
-        super().__init__(client.get_executor(pure=False), sum(client.nthreads().values()))
+    def __init__(self, client: Any, time_limit: float | None) -> None:
         self._client = client
+        self.require_any(time_limit)
+        super().__init__(client.get_executor(pure=False), sum(client.nthreads().values()))
+
+    def require_any(self, seconds: float | None) -> None:
+        try:
+            self._client.wait_for_workers(1, None if seconds is None else max(seconds, 1e-3))
+        except TimeoutError as error:
+            raise NudgeError(
+                "The Dask cluster had no worker up by the time limit.",
+                "Start one, or leave client out to train on this machine.",
+            ) from error
 
     def _pickled(self, submit: Callable[..., Any], *arguments: Any) -> Any:
         import dask
@@ -94,14 +106,16 @@ def _connect(address: str) -> Any:
 
 
 @contextmanager
-def workers_for(client: Any = None, threads: int | None = None) -> Iterator[Workers]:
+def workers_for(
+    client: Any = None, threads: int | None = None, time_limit: float | None = None
+) -> Iterator[Workers]:
     """`client` is a Dask client or a scheduler's address. With neither, work runs on threads."""
     with ExitStack() as stack:
         if isinstance(client, str):
             client = _connect(client)
             stack.callback(client.close)
         if client is not None:
-            yield _Cluster(client)
+            yield _Cluster(client, time_limit)
         else:
             import joblib
 

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import nudgenet
 from nudgenet import NudgeWarning
-from nudgenet.data import streaming
+from nudgenet.data import blocks, streaming
 from nudgenet.model.file import to_bytes
 
 pytestmark = pytest.mark.usefixtures("small_memory")
@@ -111,11 +111,12 @@ def test_groups_that_start_last_are_held_out_as_they_are_in_memory(shops, saved)
     assert whole.n_rows in {(group >= edge).sum() for edge in (47, 48, 49)}
 
 
-def test_a_rare_class_has_its_share_of_the_held_out_rows(shops, saved):
+def test_a_rare_class_has_its_share_of_the_held_out_rows(shops, saved, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 120_000)
     table = shops().with_columns(y=pl.col("y").rank() > 5880)
     for seed in range(3):
         validation = fit(saved(table), validation=0.25, seed=seed).summary.validation["y"]
-        assert (1 - validation.baseline["accuracy"]) * validation.n_rows == pytest.approx(30, abs=4)
+        assert (1 - validation.baseline["accuracy"]) * validation.n_rows == pytest.approx(30, abs=3)
 
 
 def test_no_rows_need_be_held_out(shops, saved):

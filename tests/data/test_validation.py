@@ -6,6 +6,7 @@ import pytest
 
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
+from nudgenet.data.copies import Copies
 from nudgenet.data.preparation import prepare
 from nudgenet.data.splits import CrossValidation
 from nudgenet.io.tables import open_table
@@ -17,15 +18,14 @@ GUESSING = "not clearly better than guessing"
 
 def folds_of(table, share=0.2, **options):
     """Each fold's training rows and held-out rows."""
-    splitter = CrossValidation(
-        prepare(open_table(table), Settings(target="y", **options)), share, 0
-    )
+    dataset = prepare(open_table(table), Settings(target="y", **options))
+    splitter = CrossValidation(dataset, Copies([dataset]), share, 0)
     folds = map(splitter.fold, range(splitter.n_folds))
     return [(table[fold.training[0].rows], table[fold.held_out.rows]) for fold in folds]
 
 
-def test_validation_is_the_share_that_a_network_holds_out(base_table):
-    model = nudgenet.train(pl.concat([base_table] * 4), target="y", validation=0.25, members=1)
+def test_validation_is_the_share_that_a_network_holds_out(base_table, shops):
+    model = nudgenet.train(shops(2400), target="y", validation=0.25, members=1)
     assert model.summary.validation["y"].n_rows == 600
     assert not nudgenet.train(base_table, target="y", validation=0, epochs=1).summary.validation
 
@@ -67,8 +67,9 @@ def test_a_group_never_straddles_a_split(base_table, group, time):
 
 
 def test_group_shows_that_recognising_a_patient_is_not_predicting():
-    traits = np.random.default_rng(0).normal(size=(60, 6)).repeat(15, axis=0)
-    table = pl.DataFrame(traits, list("abcdey")).with_columns(patient=ROW // 15)
+    rng = np.random.default_rng(0)
+    visits = rng.normal(size=(60, 6)).repeat(15, axis=0) + rng.normal(0, 0.01, (900, 6))
+    table = pl.DataFrame(visits, list("abcdey")).with_columns(patient=ROW // 15)
     naive = nudgenet.train(table, target="y", ignore="patient", effort="fast")
     with pytest.warns(NudgeWarning, match=GUESSING):
         honest = nudgenet.train(table, target="y", group="patient", effort="fast")

@@ -109,3 +109,11 @@ def test_a_scheduler_that_does_not_answer_is_reported(base_table):
             nudgenet.train(base_table, "y", client=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
     with pytest.raises(NudgeError, match="client must be"):
         nudgenet.train(base_table, "y", client=8786)
+
+
+def test_a_time_limit_is_kept_when_no_worker_is_up(base_table):
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
+        pytest.raises(NudgeError, match="no worker up by the time limit"),
+    ):
+        nudgenet.train(base_table, "y", client=cluster.scheduler_address, time_limit=0.3)

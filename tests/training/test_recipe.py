@@ -75,3 +75,8 @@ def test_a_rare_class_keeps_its_small_probability():
     table = pl.DataFrame({"a": a, "y": rng.random(len(a)) < 0.02 * (a > 1)})
     model = nudgenet.train(table, "y", effort="fast")
     assert model.predict({"a": -1.0})["probability_y_True"][0] < 0.002
+
+
+def test_networks_too_large_to_hold_are_refused_before_training(base_table):
+    with pytest.raises(nudgenet.NudgeError, match="the limit is 250,000,000"):
+        nudgenet.train(base_table, "y", hidden=[4096] * 32)

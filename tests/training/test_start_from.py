@@ -99,3 +99,32 @@ def test_a_new_class_is_refused(shops):
     old = nudgenet.train(shops().filter(pl.col("shop") != "west"), "shop", effort="fast")
     with pytest.raises(NudgeError, match=r"'shop' is 'west' in row \d+, which is none of"):
         nudgenet.train(shops(), start_from=old)
+
+
+def noisy_rows(n_rows, seed):
+    *inputs, noise = np.random.default_rng(seed).normal(size=(9, n_rows))
+    y = np.sin(2 * inputs[0]) * inputs[1] + 0.5 * noise
+    return pl.DataFrame(dict(zip("abcdefgh", inputs, strict=True)) | {"y": y})
+
+
+def test_old_rows_flatter_the_scores_unless_new_ones_are_the_validation():
+    old, new, recent, later = (noisy_rows(n, seed) for seed, n in enumerate((800, 200, 800, 4000)))
+    first, both = nudgenet.train(old, "y", members=2), pl.concat([old, new])
+    model = nudgenet.train(both, start_from=first, validation=recent)
+    claimed = model.summary.validation["y"].scores["rmse"]
+    assert claimed == pytest.approx(model.evaluate(later)["y"]["rmse"], rel=0.07)
+    assert not model.summary.caveats
+
+    flattered = nudgenet.train(both, start_from=first)
+    assert "flatter" in flattered.summary.caveats[0]
+    assert "flatter" in flattered._repr_html_()
+
+
+def test_intervals_stay_as_they_were_however_often_it_is_repeated(shops):
+    model = nudgenet.train(shops(2000), "y", members=1, epochs=10)
+    widths = []
+    for seed in range(12):
+        model = nudgenet.train(shops(2000, seed + 1), start_from=model, epochs=1)
+        _, low, high = model.predict(shops(1000, seed=50), interval=0.9)
+        widths.append((high - low).quantile(0.99) / (high - low).median())
+    assert widths[-1] < 1.15 * widths[0]

@@ -63,6 +63,8 @@ def show_model(model: "Model") -> None:
         title = f"{name}, on {'the latest ' if summary.by_time else ''}{rows}"
         rivals = ("before", validation.before), ("guessing the average", validation.baseline)
         show_scores(title, validation.scores, *rivals)
+    for caveat in summary.caveats:
+        screen.print(f"\n{caveat}")
     dates = [column.name for column in model.encoder.columns if column.kind == "date"]
     if dates and summary.validation and not summary.by_time:
         screen.print(

@@ -22,6 +22,7 @@ class Schema:
     left_out: dict[str, str]  # Column, and why.
     formats: dict[str, ColumnFormat]  # Of the columns that `weight`, `group` and `time` name.
     mean_weights: np.ndarray | None = None  # For each target, what its weights are divided by.
+    digest_multipliers: np.ndarray | None = None  # See `copies`.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class Dataset:
     @property
     def n_rows(self) -> int:
         return len(self.actual)
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What splits keep in proportion: the first class target, or else the first target."""
+        return self.actual[:, np.argmax([bool(target.labels) for target in self.targets])]
 
     @property
     def arrays(self) -> list[np.ndarray]:

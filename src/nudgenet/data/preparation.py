@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from nudgenet.data.copies import digest_multipliers, digests
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.leakage import warn_of_leakage
+from nudgenet.data.outliers import mistyped_rows
 from nudgenet.data.roles import role_formats, row_weights, split_keys, with_table_names
 from nudgenet.engine import Examples, Inputs
 from nudgenet.errors import NudgeError, warn
@@ -46,13 +48,32 @@ def warn_of_unlabelled(n_rows: int, targets: Sequence[Target]) -> None:
     if n_rows:
         either = " or ".join(repr(target.name) for target in targets)
         rows = count_of(n_rows, "row")
-        warn(f"Left out {rows} with no usable value for {either}.", cause="unlabelled")
+        warn(
+            f"Left out {rows} with no usable value for {either}.",
+            cause="unlabelled",
+            counts_rows=True,
+        )
 
 
-def labelled_rows(actual: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:
-    """The rows that have a target, and how many others have a weight."""
-    labelled = np.flatnonzero(~np.isnan(actual).all(axis=1))
-    return labelled, int(np.count_nonzero(weights)) - len(labelled)
+def labelled_rows(actual: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(~np.isnan(actual).all(axis=1))
+
+
+def count_unlabelled(actual: np.ndarray, weights: np.ndarray) -> int:
+    """Of the rows that have a weight."""
+    return int(np.count_nonzero(weights)) - len(labelled_rows(actual))
+
+
+def drop_mistyped(
+    targets: Sequence[Target], cells: Sequence[Cells], settings: Settings, actual_out: np.ndarray
+) -> list[int]:
+    """Make such values unknown. Returns the indices of the targets that had any."""
+    changed = []
+    for index, (target, own) in enumerate(zip(targets, actual_out.T, strict=True)):
+        if len(rows := mistyped_rows(target, own, cells, settings)):
+            own[rows] = np.nan
+            changed.append(index)
+    return changed
 
 
 def cells_of(cells: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
@@ -81,8 +102,12 @@ def assemble(
                 actual[known, index], settings.class_weight
             )
     if (means := schema.mean_weights) is None:
-        means = weights.sum(axis=0) / is_known.sum(axis=0)
+        means = np.where(is_known.any(axis=0), weights.sum(axis=0), 1) / is_known.sum(axis=0).clip(
+            1
+        )
     keys = {name: own[rows] for name, own in split_keys(table, settings, schema.formats).items()}
+    if schema.digest_multipliers is not None:
+        keys["digest"] = digests(inputs, schema.digest_multipliers)
     examples = Examples(inputs, encoded, (weights / means).astype(np.float32))
     return Dataset(replace(schema, mean_weights=means), examples, actual, rows, keys)
 
@@ -91,10 +116,23 @@ def encode_like(schema: Schema, table: Table) -> tuple[Dataset, int]:
     """More rows, encoded as the first were. Also returns how many had no target."""
     weights = row_weights(table, schema.settings, schema.formats)
     actual = read_actual(table, schema.targets, weights)
-    rows, n_unlabelled = labelled_rows(actual, weights)
-    cells = cells_of(schema.encoder.read(table), rows)
-    inputs = schema.encoder.encode_cells(cells, len(rows), schema.settings.threads)
+    cells, n_unlabelled = schema.encoder.read(table), count_unlabelled(actual, weights)
+    drop_mistyped(schema.targets, cells, schema.settings, actual)
+    rows = labelled_rows(actual)
+    inputs = schema.encoder.encode_cells(cells_of(cells, rows), len(rows), schema.settings.threads)
     return assemble(schema, table, inputs, actual, weights, rows), n_unlabelled
+
+
+def encode_validation(schema: Schema, table: Table) -> Dataset:
+    """A table to score on. It needs no groups or times, and its weights are optional."""
+    weight = schema.settings.weight if table.names_like(schema.settings.weight or "") else None
+    settings = replace(schema.settings, weight=weight, group=None, time=None)
+    means = schema.mean_weights if weight == schema.settings.weight else None
+    dataset, n_unlabelled = encode_like(
+        replace(schema, settings=settings, mean_weights=means), table
+    )
+    warn_of_unlabelled(n_unlabelled, schema.targets)
+    return dataset
 
 
 def _fit_inputs(
@@ -132,18 +170,23 @@ def prepare(table: Table, settings: Settings) -> Dataset:
     fitted = [fit_target(table, name, weights, settings) for name in settings.target]
     targets = [target for target, _ in fitted]
     actual = np.column_stack([values for _, values in fitted])
-    rows, n_unlabelled = labelled_rows(actual, weights)
-    warn_of_unlabelled(n_unlabelled, targets)
+    warn_of_unlabelled(count_unlabelled(actual, weights), targets)
 
-    n_rows, rng = len(rows), np.random.default_rng(settings.seed)
-    sample: np.ndarray | slice = slice(None) if n_rows == table.n_rows else rows
-    if n_rows > ENCODER_SAMPLE:
+    rows, rng = labelled_rows(actual), np.random.default_rng(settings.seed)
+    sample: np.ndarray | slice = slice(None) if len(rows) == table.n_rows else rows
+    if len(rows) > ENCODER_SAMPLE:
         sample = np.sort(rng.choice(rows, ENCODER_SAMPLE, False))
     encoder, cells, left_out = _fit_inputs(table, settings, sample)
-    cells = cells_of(cells, rows)
+    for index in drop_mistyped(targets, cells, settings, actual):
+        own_weights = weights * ~np.isnan(actual[:, index])
+        targets[index] = fit_target(table, targets[index].name, own_weights, settings)[0]
+
+    rows = labelled_rows(actual)
+    cells, n_rows = cells_of(cells, rows), len(rows)
     few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
     encoder = encoder.with_imputer([own[few] for own in cells])
     inputs = encoder.encode_cells(cells, n_rows, settings.threads)
     warn_of_leakage(encoder, inputs.take(few), targets, actual[rows[few]])
-    schema = Schema(settings, encoder, targets, left_out, formats)
+    multipliers = digest_multipliers(encoder, inputs, actual[rows, 0], settings.seed)
+    schema = Schema(settings, encoder, targets, left_out, formats, None, multipliers)
     return assemble(schema, table, inputs, actual, weights, rows)

@@ -1,15 +1,16 @@
 """The rows that each network trains on, and those that it is scored on."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from nudgenet.data.copies import Copies
 from nudgenet.data.dataset import Dataset, concatenate
 from nudgenet.data.splitter import Splitter
 from nudgenet.engine import Examples
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, warn
+from nudgenet.phrasing import count_of
 
 _MOST_SCORED = 50_000  # Of a streamed table's held-out rows, since they stay in memory.
 
@@ -46,15 +47,16 @@ class Splits(Protocol):
 class CrossValidation:
     """The folds of a dataset in memory."""
 
-    def __init__(self, dataset: Dataset, share: float, seed: int) -> None:
-        self._splitter = Splitter([dataset], share, seed)
+    def __init__(self, dataset: Dataset, copies: Copies, share: float, seed: int) -> None:
+        self._splitter = Splitter([dataset], copies, share, seed)
         self.dataset, self.n_rows, self.n_folds = dataset, dataset.n_rows, self._splitter.n_folds
 
     def _fold(self, is_held: np.ndarray) -> Fold:
-        training, held_out = (
-            Block(self.dataset.examples, np.flatnonzero(rows)) for rows in (~is_held, is_held)
-        )
-        return Fold([training], len(training.rows), held_out)
+        """A copy in another group, or at another time, may be trained on. Its row is not scored."""
+        copies, examples = self._splitter.copies, self.dataset.examples
+        is_seen = copies.sets_in(self.dataset, ~is_held)[copies.set_of(self.dataset)]
+        training, scored = np.flatnonzero(~is_held), np.flatnonzero(is_held & ~is_seen)
+        return Fold([Block(examples, training)], len(training), Block(examples, scored))
 
     def fold(self, index: int) -> Fold:
         return self._fold(self._splitter.is_held_out(index))
@@ -87,6 +89,28 @@ class _Blocks(Sequence[Block]):
         return Block(dataset.examples, np.flatnonzero(is_held == 0))
 
 
+class _Chain(Sequence[Dataset]):
+    """Blocks and one more, without opening them all at once."""
+
+    def __init__(self, blocks: Sequence[Dataset], last: Dataset) -> None:
+        self._blocks, self._last = blocks, last
+
+    def __len__(self) -> int:
+        return len(self._blocks) + 1
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._last if index == len(self._blocks) else self._blocks[index]
+
+
+def _unseen(dataset: Dataset, copies: Copies, is_trained_on: Any) -> Dataset:
+    """Without the rows that have a copy among the training rows."""
+    if not len(rows := np.flatnonzero(~is_trained_on[copies.set_of(dataset)])):
+        raise NudgeError(
+            "No held-out row is left to score: each is unlabelled, or is trained on too."
+        )
+    return dataset.take(rows)
+
+
 class HoldOut:
     """One fold of blocks that may lie on disk. It is scored on a dataset of its own."""
 
@@ -102,17 +126,35 @@ class HoldOut:
             raise NudgeError("The rows that were read are all held out.", "Raise time_limit.")
 
     @classmethod
-    def from_share(cls, blocks: Sequence[Dataset], share: float, seed: int) -> "HoldOut":
-        splitter, rng = Splitter(blocks, share, seed), np.random.default_rng(seed)
+    def from_share(
+        cls, blocks: Sequence[Dataset], copies: Copies, share: float, seed: int
+    ) -> "HoldOut":
+        splitter, rng = Splitter(blocks, copies, share, seed), np.random.default_rng(seed)
         held_bits = [np.packbits(splitter.is_held_out(0, index)) for index in range(len(blocks))]
         n_held = _count_bits(held_bits)
         if not n_held:  # Training still needs some rows at hand, to level its spreads on.
             return cls(blocks, blocks[0].take(np.arange(min(blocks[0].n_rows, 512))), held_bits)
-        scored = []
+        scored, is_trained_on = [], np.array(False)
         for block, bits in zip(blocks, held_bits, strict=True):
-            rows = np.flatnonzero(np.unpackbits(bits))
+            is_held = np.unpackbits(bits, count=block.n_rows) > 0
+            is_trained_on = is_trained_on | copies.sets_in(block, ~is_held)
+            rows = np.flatnonzero(is_held)
             scored.append(block.take(rows[rng.random(len(rows)) < _MOST_SCORED / n_held]))
-        return cls(blocks, concatenate(scored), held_bits)
+        return cls(blocks, _unseen(concatenate(scored), copies, is_trained_on), held_bits)
+
+    @classmethod
+    def from_table(cls, blocks: Sequence[Dataset], validation: Dataset) -> "HoldOut":
+        """Every row of the blocks is trained on, and none of `validation`."""
+        copies, is_trained_on = Copies(_Chain(blocks, validation)), np.array(False)
+        for block in blocks:
+            is_trained_on = is_trained_on | copies.sets_in(block, slice(None))
+        unseen = _unseen(validation, copies, is_trained_on)
+        if n_seen := validation.n_rows - unseen.n_rows:
+            rows = count_of(n_seen, "row")
+            warn(
+                f"The training table repeats {rows} of the validation table. Those are not scored."
+            )
+        return cls(blocks, unseen)
 
     def _scored(self, n_rows: int) -> Block:
         return Block(self.dataset.examples, np.arange(n_rows))
@@ -127,5 +169,5 @@ class HoldOut:
         return Fold(_Blocks(self._blocks), self.n_rows, self._scored(0))
 
     def contents(self) -> Iterator[np.ndarray]:
-        for dataset in itertools.chain([self.dataset], self._blocks):
+        for dataset in _Chain(self._blocks, self.dataset):
             yield from map(np.ascontiguousarray, dataset.arrays)

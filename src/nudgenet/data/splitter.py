@@ -8,15 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nudgenet.data.copies import Copies
 from nudgenet.data.dataset import Dataset
 from nudgenet.errors import NudgeError
 
 _KEY_SAMPLE = 2_000_000  # Of many blocks' keys, this many find the edges of the folds.
-
-
-def _strata(dataset: Dataset) -> np.ndarray:
-    """The values of the first class target, or else of the first target."""
-    return dataset.actual[:, np.argmax([bool(target.labels) for target in dataset.targets])]
 
 
 def _stratified(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -52,20 +48,22 @@ def _sole_rows_of_classes(dataset: Dataset, is_held: np.ndarray) -> np.ndarray:
 class Splitter:
     """Folds that each hold out another `share` of the rows. By time there is one: the latest."""
 
-    def __init__(self, blocks: Sequence[Dataset], share: float, seed: int) -> None:
+    def __init__(self, blocks: Sequence[Dataset], copies: Copies, share: float, seed: int) -> None:
         self._blocks, self._share, self._seed = blocks, share, seed
         self._by_group, self._by_time = (key in blocks[0].keys for key in ("group", "time"))
         self.n_folds = 1 if self._by_time or not share else int(1 / share + 1e-9)
         if self._by_group and self._by_time:
             firsts = [_earliest(each.keys["group"], each.keys["time"]) for each in blocks]
             self._groups, self._starts = _earliest(*map(np.concatenate, zip(*firsts, strict=True)))
+        self.copies = copies
+        self._copy_keys = _stratified(self.copies.strata, np.random.default_rng([seed, 1]))
         self._last_keys = -1, np.empty(0)
 
         step = 1 if len(blocks) == 1 else 1 + len(blocks) * blocks[0].n_rows // _KEY_SAMPLE
         sample = np.concatenate([self._keys(index)[::step].copy() for index in range(len(blocks))])
         self._distinct, counts = np.unique(sample, return_counts=True)
         self._shares_below = (np.cumsum(counts) - counts) / len(sample)
-        if len(self._distinct) < 2 and share:
+        if len(self._distinct) < 2 and share and (self._by_group or self._by_time):
             raise self._cannot_split()
 
     def _cannot_split(self) -> NudgeError:
@@ -86,10 +84,15 @@ class Splitter:
         return self._last_keys[1]
 
     def _keys_of(self, block: Dataset, seed: int) -> np.ndarray:
-        """A row with no group is a group of its own. By time, a group counts from its first row."""
+        """Copies share a key, as do a group's rows. By time, a group counts from its first row."""
         rng, groups = np.random.default_rng(seed), block.keys.get("group")
+        if groups is None and not self._by_time:
+            sets, keys = self.copies.set_of(block), np.empty(block.n_rows)
+            keys[sets < 0] = _stratified(block.strata[sets < 0], rng)
+            keys[sets >= 0] = self._copy_keys[sets[sets >= 0]]
+            return keys
         if groups is None:
-            return -block.keys["time"] if self._by_time else _stratified(_strata(block), rng)
+            return -block.keys["time"]
         if not self._by_time:
             return np.where(np.isnan(groups), rng.random(block.n_rows), groups)
         starts = self._starts[np.searchsorted(self._groups, groups)]
@@ -98,7 +101,7 @@ class Splitter:
     def is_held_out(self, fold: int, block: int = 0) -> np.ndarray:
         """For each row of the block."""
         keys, n_distinct = self._keys(block), len(self._distinct)
-        if not self._share:
+        if not self._share or n_distinct < 2:
             return np.zeros(len(keys), bool)
         edges = (fold % self.n_folds + np.array([0, 1])) * self._share - 1e-12
         first, stop = np.searchsorted(self._shares_below, edges)

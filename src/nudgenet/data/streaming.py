@@ -123,7 +123,7 @@ def stream(
     with recording_in(f"a sample of {count_of(sample.n_rows, 'row')}") as held:
         template = prepare(sample, settings).take(np.arange(0))
     for warning in held:
-        if warning.cause != "unlabelled":  # Those rows are counted in the whole file.
+        if warning.cause not in ("unlabelled", "outlier"):  # Those are found in the whole file.
             issue(warning)
     del sample
 

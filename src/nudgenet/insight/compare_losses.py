@@ -7,17 +7,17 @@ import numpy as np
 
 from nudgenet.data.dataset import Dataset
 from nudgenet.data.preparation import prepare
-from nudgenet.data.splits import CrossValidation
 from nudgenet.errors import NudgeError
 from nudgenet.insight.names import Names
 from nudgenet.io.tables import open_table
 from nudgenet.model.display import SCORE_NAMES
 from nudgenet.runtime.runner import ProgressCallback, Runner
-from nudgenet.settings import Settings, split_options
+from nudgenet.settings import ReadOptions, Settings, split_options
 from nudgenet.targets import Target
 from nudgenet.targets.significance import paired_gain
 from nudgenet.training.ensemble import fit_ensemble
-from nudgenet.training.plan import LARGE, Plan, make_plan
+from nudgenet.training.job import plan_and_splits
+from nudgenet.training.plan import LARGE, Plan
 from nudgenet.workers import Workers, workers_for
 
 LOSSES = ("mse", "mae", "huber")
@@ -67,8 +67,7 @@ def _held_out_predictions(
 
     One recipe is cross-validated, so that the loss is all that differs and no wild row is missed.
     """
-    plan = make_plan(dataset.schema, dataset.n_rows, settings)
-    splits = CrossValidation(dataset, plan.validation, settings.seed)
+    plan, splits = plan_and_splits([dataset], settings, ReadOptions())
     n_folds = _N_FOLDS if dataset.n_rows <= LARGE else 1
     plan = Plan(plan.recipes[:1], plan.validation, n_folds, 0, True, None)
     ensemble = fit_ensemble(plan, splits, settings.seed, Runner(workers, progress))
@@ -149,6 +148,8 @@ def compare_losses(
             "Leave loss unset.",
             options={"loss": None},
         )
+    if settings.validation_table is not None:
+        raise NudgeError("Losses are compared by cross-validation, so validation must be a share.")
     if settings.validation == 0:
         raise NudgeError(
             "Losses are compared on held-out rows.",

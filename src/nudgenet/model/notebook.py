@@ -25,6 +25,7 @@ _TEMPLATE = """
 </table>
 {% if not own.beats_guessing %}<p>That is not clearly better than guessing.</p>{% endif %}
 {% endfor %}
+{% for caveat in model.summary.caveats %}<p>{{ caveat }}</p>{% endfor %}
 <details>
 <summary>How each column was read</summary>
 <table>

@@ -31,6 +31,7 @@ class Summary(Struct, frozen=True):
     validation: dict[str, Validation] = {}  # By target.
     history: tuple[History, ...] = ()
     by_time: bool = False  # Whether the held-out rows were the latest.
+    caveats: tuple[str, ...] = ()  # Sentences that belong beside the held-out scores.
 
     def warn_if_guessing(self, target: str) -> None:
         if target in self.validation and not self.validation[target].beats_guessing:

@@ -33,19 +33,21 @@ def _advance(data: Sequence[Any], index: int, task: AnyTask, n_steps: int) -> An
 
 
 class Runner:
-    """Runs the stages of one training job, one after another. Its time starts when it is made."""
+    """Runs the stages of one training job, one after another."""
 
     def __init__(
         self,
         workers: Workers,
         progress: ProgressCallback | None = None,
         time_limit: float | None = None,
+        started: float | None = None,
     ) -> None:
         self.workers, self._progress = workers, progress
         self.checkpoint: Checkpoint | None = None
         self.is_cut_short = False
         self.seconds_reserved = 0.0  # For later stages.
-        self._started, self._limit = time.monotonic(), (time_limit or math.inf) * (1 - _FINISHING)
+        self._started = time.monotonic() if started is None else started
+        self._limit = (time_limit or math.inf) * (1 - _FINISHING)
         self._done, self._is_stopped = 0.0, False
 
     @property
@@ -99,7 +101,10 @@ class Runner:
             running[self.workers.submit(_advance, shared, index, task, n_steps)] = index
 
         def collect() -> None:
-            for future in wait(running, 0.25, FIRST_COMPLETED).done:
+            done = wait(running, 0.25, FIRST_COMPLETED).done
+            if not done and self.time_used > 1:
+                self.workers.require_any(0)
+            for future in done:
                 index = running.pop(future)
                 latest[index] = future.result()
                 budget.record(index, latest[index])

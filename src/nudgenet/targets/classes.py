@@ -18,10 +18,12 @@ from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings
 from nudgenet.targets.base import Target
 from nudgenet.targets.metrics import ClassTally, Tally, log_losses, of_actual_class
-from nudgenet.targets.significance import CLEARLY, paired_gain
+from nudgenet.targets.significance import CLEARLY, paired_gain, ranks_clearly
 from nudgenet.targets.temperature import best_power, sharpened
 
 MAX_CLASSES = 2000
+_TAG_MARKS = "|;,+/& "
+_MOST_RANKED = 20  # Classes whose ranking is tested.
 
 
 def _of_one_type(labels: list[Any]) -> list[Any]:
@@ -32,12 +34,29 @@ def _of_one_type(labels: list[Any]) -> list[Any]:
     return [str(label) for label in labels]
 
 
+def _key(label: Any, separator: str) -> str:
+    """The text by which a class is matched."""
+    if not separator:
+        return key_of(label)
+    return separator.join(sorted({tag.strip() for tag in key_of(label).split(separator)} - {""}))
+
+
+def _tag_separator(labels: list[Any]) -> str:
+    """The first mark round which the same tags occur in two orders."""
+    for mark in _TAG_MARKS:
+        joined = {key_of(label) for label in labels if isinstance(label, str) and mark in label}
+        if len({_key(label, mark) for label in joined}) < len(joined):
+            return mark
+    return ""
+
+
 class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
     """Two classes share one output: the probability of the second."""
 
     classes: tuple[Label, ...]
     shares: tuple[float, ...]
     inverse_temperature: float = 1.0
+    separator: str = ""  # Between the tags of a class that is a set of them, in any order.
 
     kind = "class"
     form = "words"
@@ -47,10 +66,13 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
         cls, name: str, format: ColumnFormat, cells: Cells, weights: np.ndarray, settings: Settings
     ) -> Self:
         cells = as_categorical(cells)
-        present = [
-            value for value, count in zip(cells.values, cells.counts(), strict=True) if count
-        ]
-        labels = _of_one_type(list({key_of(label): label for label in reversed(present)}.values()))
+        counts = cells.counts()
+        present = [cells.values[index] for index in np.flatnonzero(counts)]
+        separator = "" if settings.for_target("kinds", name) else _tag_separator(present)
+        if separator:  # A set of tags keeps its commonest spelling.
+            present = [cells.values[index] for index in np.argsort(-counts)[: len(present)]]
+        by_key = {_key(label, separator): label for label in reversed(present)}
+        labels = _of_one_type(list(by_key.values()))
         if len(labels) < 2:
             raise NudgeError(f"The target {name!r} has one class, {labels[0]!r}: nothing to learn.")
         if len(labels) > MAX_CLASSES:
@@ -60,7 +82,7 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
                 options={"kinds": {name: "number"}},
                 column=name,
             )
-        target = cls(name, format, tuple(sorted(labels)), ())
+        target = cls(name, format, tuple(sorted(labels)), (), separator=separator)
         totals = np.bincount(target.actual(cells).astype(int), weights, len(labels))
         return replace(target, shares=tuple((totals / totals.sum()).tolist()))
 
@@ -87,7 +109,7 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self.classes)
+        return Matcher(_key(label, self.separator) for label in self.classes)
 
     @cached_property
     def _label_array(self) -> np.ndarray:
@@ -95,7 +117,7 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
 
     def index_of(self, labels: Sequence[Label]) -> list[int]:
         """Each label's class, or the number of classes for a label that training never saw."""
-        found = map(self._matcher.index_of, labels)
+        found = (self._matcher.index_of(_key(label, self.separator)) for label in labels)
         return [len(self.classes) if index == UNKNOWN else index for index in found]
 
     def read(self, table: Table) -> Cells:
@@ -186,7 +208,11 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
     ) -> bool:
         totals = np.bincount(actual.astype(int), weights, len(self.classes))
         given = of_actual_class(predicted, actual), (totals / totals.sum())[actual.astype(int)]
-        return paired_gain(*(log_losses(each, weights) for each in given)) > CLEARLY
+        if paired_gain(*(log_losses(each, weights) for each in given)) > CLEARLY:
+            return True
+        # A rare class moves the log loss too little to show, even where it is ranked well.
+        tested = [1] if self._is_binary else np.argsort(-totals)[:_MOST_RANKED].tolist()
+        return any(ranks_clearly(predicted[:, own], actual == own, len(tested)) for own in tested)
 
     def describe(self) -> str:
         if len(self.classes) > 4:

@@ -1,14 +1,16 @@
 """Deciding what kind of target a column is."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
 from nudgenet.errors import NudgeError, warn
-from nudgenet.io.columns import discover
+from nudgenet.features.inference import _plain as plain_name
+from nudgenet.io.columns import ColumnFormat, discover
 from nudgenet.io.tables import Table
-from nudgenet.parsing.cells import Categorical, Cells, gaps_in, is_dates
+from nudgenet.parsing.cells import Categorical, Cells, as_categorical, gaps_in, is_dates, key_of
 from nudgenet.parsing.matching import UNKNOWN, Matcher
 from nudgenet.phrasing import did_you_mean
 from nudgenet.settings import Settings
@@ -22,18 +24,51 @@ TARGET_KINDS: dict[str, type[Target]] = {each.kind: each for each in get_args(An
 
 _TINY = 1e-4  # A probability's loss cannot tell apart values that are all far smaller.
 _FEW_CLASSES = 20
+_NAMES_CLASSES = re.compile(
+    r"(?!(n|no|nr|num|number|count|total|avg|mean) )(?!.* (per|in|of|by) )(.* )?"
+    r"(class|category|cat|label|type|kind|species|cluster|segment|genre|variety|status|id|code"
+    r"|klasse|kategorie|classe|cat[eé]gorie|clase|categor[ií]a|tipo)( ?(id|no|nr|index|idx))?"
+)
 
 
-def _infer_kind(cells: Cells, has_loss: bool) -> str:
+def _is_named_as_classes(name: str, values: np.ndarray) -> bool:
+    """Whole numbers do not show whether they count or label, so the column's name must say."""
+    is_named = _NAMES_CLASSES.fullmatch(plain_name(name))
+    return bool(is_named) and not np.any(values % 1) and 1 < len(np.unique(values)) <= _FEW_CLASSES
+
+
+def _infer_kind(name: str, cells: Cells) -> str:
     if isinstance(cells, Categorical):
         return "class"
-    values = cells[np.isfinite(cells)]
-    if has_loss or not values.size:
+    if is_dates(cells) or not (values := cells[np.isfinite(cells)]).size:
         return "number"
     low, high = values.min(), values.max()
-    if low < high and np.all((values == low) | (values == high)) and not np.any(values % 1):
+    is_binary = low < high and np.all((values == low) | (values == high)) and not np.any(values % 1)
+    if is_binary or _is_named_as_classes(name, values):
         return "class"
     return "probability" if 0 <= low < high and _TINY < high <= 1 else "number"
+
+
+def _is_given_a_loss(table: Table, name: str, settings: Settings) -> bool:
+    """One loss for all is meant for the number targets. Only if there are none does it make any."""
+    if isinstance(settings.loss, Mapping) or not settings.loss:
+        return name in (settings.loss or {})
+    kinds = (
+        settings.for_target("kinds", other) or _infer_kind(other, discover(table, other)[0])
+        for other in settings.target
+        if other != name
+    )
+    return "number" not in kinds
+
+
+def _read_classes(table: Table, name: str) -> tuple[Cells, ColumnFormat]:
+    """As numbers or dates, unless that would change a label: $5, or 1.10 beside 1.1."""
+    parsed, as_typed = discover(table, name), discover(table, name, "words")
+    n_parsed, n_typed = (
+        len(set(map(key_of, as_categorical(cells).values))) for cells, _ in (parsed, as_typed)
+    )
+    loses_labels = n_parsed < n_typed and gaps_in(parsed[0]).sum() == gaps_in(as_typed[0]).sum()
+    return as_typed if parsed[1].unit or loses_labels else parsed
 
 
 def _question_classes(target: Target, n_rows: int) -> None:
@@ -68,12 +103,15 @@ def fit_target(
     asked = (settings.kinds or {}).get(name)
     if asked and asked not in TARGET_KINDS:
         raise NudgeError(f"{name!r} is a target: its kind is 'number', 'class' or 'probability'.")
-    cells, format = discover(table, name, "numbers" if asked in ("number", "probability") else None)
-    if asked == "class" and format.unit:  # A label such as $5 comes back as it was written.
-        cells, format = discover(table, name, "words")
+    if asked == "class":
+        cells, format = _read_classes(table, name)
+    else:
+        cells, format = discover(table, name, "numbers" if asked else None)
     if is_dates(cells) and asked != "class":
         raise NudgeError(f"The target {name!r} holds dates. Predict a number of days instead.")
-    kind = asked or _infer_kind(cells, settings.for_target("loss", name) is not None)
+    kind = asked or _infer_kind(name, cells)
+    if not (asked or isinstance(cells, Categorical)) and _is_given_a_loss(table, name, settings):
+        kind = "number"
     has_value = ~gaps_in(cells) if isinstance(cells, Categorical) else np.isfinite(cells)
     if (known := has_value & (weights > 0)).sum() < 2:
         found = "only 1 sample" if known.any() else "no value"

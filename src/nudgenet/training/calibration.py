@@ -1,7 +1,5 @@
 """From an ensemble to a model: probabilities, intervals and scores, all from held-out rows."""
 
-from msgspec.structs import replace
-
 from nudgenet.data.dataset import Dataset
 from nudgenet.model.model import Model
 from nudgenet.model.summary import Summary, Validation
@@ -20,14 +18,6 @@ def calibrate(ensemble: Ensemble, dataset: Dataset, n_rows: int) -> Model:
         answers = dataset.actual[rows[known], index], weights[known]
         targets[index] = target = target.fit_calibration(outputs, *answers)
         predicted = target.decode(target.calibrate(outputs))
-        if power := getattr(target, "inverse_temperature", None):
-            from nudgenet.targets.temperature import sharpened
-
-            predicted = sharpened(target.decode(outputs), power)
-            targets[index] = replace(target, inverse_temperature=target.__struct_defaults__[-1])
-            for net in ensemble.nets:
-                net.scale_output_weights(own, power)
-                net.layers[-1].bias[own] *= power
         validation[target.name] = Validation(
             len(predicted),
             target.score(predicted, *answers),

@@ -2,17 +2,20 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nudgenet.data.copies import Copies
 from nudgenet.data.dataset import Dataset
-from nudgenet.data.preparation import prepare
+from nudgenet.data.preparation import encode_validation, prepare
 from nudgenet.data.splits import CrossValidation, HoldOut, Splits
 from nudgenet.data.streaming import stream
-from nudgenet.io.parts import is_large, parts_of
+from nudgenet.errors import NudgeError, issue
+from nudgenet.io.parts import is_large, parts_of, recording_in
 from nudgenet.io.tables import Table, open_table
 from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
 from nudgenet.runtime.runner import ProgressCallback, Runner
@@ -33,9 +36,7 @@ def checkpointed(job: Job, settings: Settings, start: bytes) -> Iterator[None]:
     if settings.checkpoint is None:
         yield
         return
-    bearing = replace(
-        settings, start_from=None, time_limit=None, checkpoint=None, client=None, threads=None
-    )
+    bearing = replace(settings.for_workers(), time_limit=None, checkpoint=None, threads=None)
     described = repr((bearing, job.plan, job.splits.dataset.targets)).encode()
     fingerprint = fingerprint_of(itertools.chain([described, start], job.splits.contents()))
     checkpoint = Checkpoint(Path(settings.checkpoint).expanduser(), fingerprint)
@@ -43,6 +44,22 @@ def checkpointed(job: Job, settings: Settings, start: bytes) -> Iterator[None]:
     yield
     if job.runner.has_time and not job.runner.is_cut_short:
         checkpoint.remove()
+
+
+def plan_and_splits(
+    blocks: Sequence[Dataset], settings: Settings, reading: ReadOptions, is_streamed: bool = False
+) -> tuple[Plan, Splits]:
+    schema, copies = blocks[0].schema, Copies(blocks)
+    plan = make_plan(schema, sum(block.n_rows for block in blocks), settings, copies.n_surplus)
+    if (table := settings.validation_table) is not None:
+        with recording_in("the validation table") as held:
+            validation = encode_validation(schema, open_table(table, reading))
+        for warning in held:
+            issue(warning)
+        return plan, HoldOut.from_table(blocks, validation)
+    if is_streamed:
+        return plan, HoldOut.from_share(blocks, copies, plan.validation, settings.seed)
+    return plan, CrossValidation(blocks[0], copies, plan.validation, settings.seed)
 
 
 @contextmanager
@@ -53,19 +70,25 @@ def open_job(
     progress: ProgressCallback | None,
     prepare: Callable[[Table, Settings], Dataset] = prepare,
 ) -> Iterator[Job]:
+    started = time.monotonic()
     with ExitStack() as stack:
         # The folder outlasts the workers, which may still be reading it when an error is raised.
         folder = is_large(table) and stack.enter_context(tempfile.TemporaryDirectory("-nudgenet"))
-        workers = stack.enter_context(workers_for(settings.client, settings.threads))
-        runner = Runner(workers, progress, settings.time_limit)
+        workers = stack.enter_context(
+            workers_for(settings.client, settings.threads, settings.time_limit)
+        )
+        runner = Runner(workers, progress, settings.time_limit, started)
+        blocks: Sequence[Dataset]
         if folder:
             with parts_of(table, reading) as parts:
-                store = stream(
+                blocks = stream(
                     parts, settings, prepare, workers, lambda: runner.time_used, Path(folder)
                 )
-            plan = make_plan(store[0].schema, store.n_rows, settings)
-            yield Job(plan, HoldOut.from_share(store, plan.validation, settings.seed), runner)
         else:
-            dataset = prepare(open_table(table, reading), settings)
-            plan = make_plan(dataset.schema, dataset.n_rows, settings)
-            yield Job(plan, CrossValidation(dataset, plan.validation, settings.seed), runner)
+            blocks = [prepare(open_table(table, reading), settings)]
+        try:
+            yield Job(*plan_and_splits(blocks, settings, reading, is_streamed=bool(folder)), runner)
+        except MemoryError as error:
+            raise NudgeError(
+                "Training ran out of memory.", "Set a smaller hidden, or fewer members or threads."
+            ) from error

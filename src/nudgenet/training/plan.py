@@ -1,10 +1,13 @@
 """How much training a table gets, from its size and the effort asked for, never from a clock."""
 
+import itertools
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from nudgenet.data.dataset import Schema
+from nudgenet.errors import NudgeError
+from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings
 from nudgenet.targets import heads_of
 from nudgenet.training.recipe import (
@@ -19,6 +22,8 @@ from nudgenet.training.recipe import (
 )
 
 TINY, SMALL, LARGE, HUGE = 700, 2_000, 200_000, 1_000_000  # Rows.
+MAX_HIDDEN_WEIGHTS = 250_000_000  # In all the networks. Each weight takes 20 bytes to train.
+_FEW_EVENTS = 100
 _AMPLE = 10_000  # Rows of which an eighth is enough to compare recipes on.
 _WIDE = 100  # Columns.
 _MAX_HELD_OUT = 40_000
@@ -98,17 +103,38 @@ def _fitted(
     return replace(recipe, **{name: each for name, each in explicit.items() if each is not None})
 
 
-def make_plan(schema: Schema, n_rows: int, settings: Settings) -> Plan:
+def _is_scant(schema: Schema, n_rows: int) -> bool:
+    """Whether one fold would hold too few rows, or too few outside the commonest class."""
+    shares = [1 - max(target.guess) for target in schema.targets if target.labels]
+    return n_rows < TINY or (n_rows <= LARGE and min(shares, default=1) * n_rows < _FEW_EVENTS)
+
+
+def _refuse_oversized(plan: Plan) -> Plan:
+    widths = max((recipe.hidden for recipe in plan.recipes), key=sum)
+    n_members = len(plan.recipes) * plan.n_folds + plan.n_refits
+    n_weights = n_members * sum(below * above for below, above in itertools.pairwise(widths))
+    if n_weights > MAX_HIDDEN_WEIGHTS:
+        raise NudgeError(
+            f"Training {count_of(n_members, 'network')} of this size takes {n_weights:,} weights "
+            f"between hidden layers; the limit is {MAX_HIDDEN_WEIGHTS:,}.",
+            "Set a smaller hidden, or fewer members.",
+        )
+    return plan
+
+
+def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0) -> Plan:
+    """Copies add steps but no evidence, so all else goes by the number of distinct rows."""
+    n_all, n_rows = n_rows, n_rows - n_copies
     effort, n_members = settings.effort, settings.members
-    validation = settings.validation
+    validation, is_scant = settings.validation_share, _is_scant(schema, n_rows)
     if validation is None:
-        share = 0.125 if n_rows >= (TINY if effort == "fast" else _AMPLE) else 0.2
-        validation = min(share, _MAX_HELD_OUT / n_rows)
+        share = 0.125 if n_rows >= (TINY if effort == "fast" else _AMPLE) and not is_scant else 0.2
+        validation = min(share, _MAX_HELD_OUT / n_all)
     # With no rows held out nothing would notice overfitting, so the schedule is the short one.
     variants = _variants(effort if validation else "fast", n_rows, len(schema.encoder.columns))
-    recipes = tuple(dict.fromkeys(_fitted(*each, schema, n_rows, settings) for each in variants))
+    recipes = tuple(dict.fromkeys(_fitted(*each, schema, n_all, settings) for each in variants))
 
-    n_folds = 5 if n_rows < TINY else 2 if n_rows < SMALL and effort != "fast" else 1
+    n_folds = 5 if is_scant else 2 if n_rows < SMALL and effort != "fast" else 1
     n_refits = {"fast": 0, "balanced": 6, "best": 10}[effort]
     if n_rows > LARGE:
         n_refits = 0 if n_rows > HUGE else n_refits // 3
@@ -117,10 +143,14 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings) -> Plan:
     is_by_time = settings.time is not None
     keeps_fold_members = not is_by_time and n_folds == 1
     if not validation:  # Nothing can compare recipes, so the first recipe is simply trained.
-        return Plan(recipes[:1], 0.0, 1, (n_members or n_refits + 2) - 1, True, n_members)
+        return _refuse_oversized(
+            Plan(recipes[:1], 0.0, 1, (n_members or n_refits + 2) - 1, True, n_members)
+        )
     if not keeps_fold_members:
         n_refits = n_members or n_refits + 2
     elif n_members:
         recipes = recipes[:n_members]
         n_refits = n_members - len(recipes)
-    return Plan(recipes, validation, n_folds, n_refits, keeps_fold_members, n_members, is_by_time)
+    return _refuse_oversized(
+        Plan(recipes, validation, n_folds, n_refits, keeps_fold_members, n_members, is_by_time)
+    )

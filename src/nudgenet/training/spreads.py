@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nudgenet.data.dataset import Dataset
-from nudgenet.engine import Net
+from nudgenet.engine import Examples, Net
 from nudgenet.targets import Target, heads_of
 
 _LEVELLING_ROWS = 512
@@ -31,6 +31,17 @@ def level_spreads(net: Net, dataset: Dataset) -> None:
         )
         net.scale_output_weights(spreads, _POWER)
         net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
+
+
+def unlevel_spreads(net: Net, targets: Sequence[Target], sample: Examples) -> None:
+    """Undo `level_spreads`, so that further training finds them matching its own errors."""
+    spreads = spread_outputs(targets)
+    net.scale_output_weights(list(spreads.values()), 1 / _POWER)
+    outputs = net.predict(sample.inputs)
+    for target, spread in spreads.items():
+        ratios = np.abs(outputs[:, spread - 1] - sample.targets[:, target]) / outputs[:, spread]
+        if len(ratios := ratios[sample.weights[:, target] > 0]):
+            net.layers[-1].bias[spread] += np.log(ratios.mean() + 1e-12)
 
 
 def levelled_average(

@@ -164,7 +164,7 @@ def tune(
     """
     settings, reading = split_options({"target": target, **options})
     settings.refuse("tune", "start_from", "checkpoint")
-    if settings.validation == 0:
+    if settings.validation_share == 0:
         raise NudgeError("Trials are compared on held-out rows, so validation must be above 0.")
     settings = replace(settings, time_limit=settings.time_limit or _TIME_LIMIT)
     with open_job(table, settings, reading, progress) as job:

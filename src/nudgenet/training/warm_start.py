@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from nudgenet.data.copies import digest_multipliers
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.preparation import (
     assemble,
     cells_of,
+    count_unlabelled,
+    drop_mistyped,
     labelled_rows,
     read_actual,
     warn_of_unlabelled,
@@ -31,12 +34,17 @@ from nudgenet.training.ensemble import Ensemble, finished_net
 from nudgenet.training.job import Job
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
-from nudgenet.training.spreads import levelled_average
+from nudgenet.training.spreads import levelled_average, unlevel_spreads
 
 _GENTLENESS = 0.15  # On the learning rate, so that what the networks know is not shaken loose.
 _EAGERNESS = 10.0  # On the categories' rate, so that new ones move and the rest need not.
 _MISSED_ROWS, _MISSED_SHARE = 10, 0.1
 _CENTRING_ROWS = 2048
+_REPEATED_ROWS = (
+    "The held-out rows came from the table that this model was trained further on. Any of them "
+    "that repeat the earlier model's training rows flatter these scores and the intervals. "
+    "Scoring on a separate validation table avoids that."
+)
 
 
 def _contradictions(model: Model, settings: Settings) -> Iterator[str]:
@@ -121,15 +129,18 @@ def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
     formats = role_formats(table, settings)
     weights = row_weights(table, settings, formats)
     actual = read_actual(table, model.targets, weights)
+    warn_of_unlabelled(count_unlabelled(actual, weights), model.targets)
+    cells = model.encoder.read(table)
+    drop_mistyped(model.targets, cells, settings, actual)
     targets = [_refitted(*pair, weights) for pair in zip(model.targets, actual.T, strict=True)]
-    rows, n_unlabelled = labelled_rows(actual, weights)
-    warn_of_unlabelled(n_unlabelled, targets)
-    cells = cells_of(model.encoder.read(table), rows)
+    rows = labelled_rows(actual)
+    cells = cells_of(cells, rows)
     encoder = Encoder(
         tuple(map(_grown_column, model.encoder.columns, cells)), model.encoder.imputer
     )
     inputs = encoder.encode_cells(cells, len(rows), settings.threads)
-    schema = Schema(settings, encoder, targets, model.summary.left_out, formats)
+    multipliers = digest_multipliers(encoder, inputs, actual[rows, 0], settings.seed)
+    schema = Schema(settings, encoder, targets, model.summary.left_out, formats, None, multipliers)
     return assemble(schema, table, inputs, actual, weights, rows)
 
 
@@ -155,6 +166,7 @@ def _centred(net: Net, targets: list[Target], fold: Fold) -> Net:
         if LOSS.accepts(target.options.get("loss")) and len(errors):
             lower, median, upper = np.quantile(errors, [0.25, 0.5, 0.75])
             net.layers[-1].bias[own.start] += median if lower * upper > 0 else 0
+    unlevel_spreads(net, targets, examples.take(rows))
     return net
 
 
@@ -212,4 +224,8 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
     )
     further = calibrate(ensemble, dataset, model.summary.n_rows + splits.n_rows)
     before = predict_together(nets, shares, dataset.examples.inputs, rows)
-    return _with_scores_before(further, before, dataset.take(rows), model)
+    further = _with_scores_before(further, before, dataset.take(rows), model)
+    if settings.validation_table is not None or not len(rows):
+        return further
+    # A model file holds no trace of its rows, so nothing can tell which of these it has seen.
+    return replace(further, summary=structs.replace(further.summary, caveats=(_REPEATED_ROWS,)))
