@@ -1,3 +1,4 @@
+import msgspec
 import numpy as np
 import pytest
 
@@ -82,16 +83,17 @@ def test_predictions_are_each_members_own_and_average_to_the_models(film_model, 
     row = film_table.row(6, named=True)
     names = ["probability_liked_yes", "predicted_box_office", "predicted_oscar_odds"]
     whole, together = film_model.predict(row).select(names).row(0), np.zeros(3)
+    liked, *others = film_model.targets
+    uncalibrated = [msgspec.structs.replace(liked, inverse_temperature=1.0), *others]
     for member, net in enumerate(film_model.members, 1):
-        alone = nudgenet.Model(
-            film_model.encoder, film_model.targets, [net], [1], film_model.summary
-        )
+        alone = nudgenet.Model(film_model.encoder, uncalibrated, [net], [1], film_model.summary)
         trace = nudgenet.trace(film_model, row, member=member)
         own = [step.prediction for step in trace.targets]
         assert own == pytest.approx(alone.predict(row).select(names).row(0), rel=1e-6)
         assert [step.ensemble_prediction for step in trace.targets] == pytest.approx(whole)
         together += trace.share * np.array(own)
-    assert together == pytest.approx(whole, rel=1e-5)
+    odds = (together[0] / (1 - together[0])) ** liked.inverse_temperature
+    assert [odds / (1 + odds), *together[1:]] == pytest.approx(whole, rel=1e-5)
 
 
 def test_the_record_holds_the_whole_arithmetic(film_model, film_table):

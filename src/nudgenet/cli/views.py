@@ -3,7 +3,15 @@
 from typing import TYPE_CHECKING, Any
 
 from nudgenet.cli.output import console, grid
-from nudgenet.model.display import MAIN_SCORES, SCORE_NAMES, column_notes, headline, rounded
+from nudgenet.model.display import (
+    MAIN_SCORES,
+    SCORE_NAMES,
+    column_notes,
+    headline,
+    privacy_note,
+    rounded,
+    stored_values,
+)
 from nudgenet.phrasing import count_of, readable
 
 if TYPE_CHECKING:
@@ -48,6 +56,7 @@ def model_record(model: "Model") -> dict[str, Any]:
     return {
         "targets": {target.name: target.kind for target in model.targets},
         "inputs": {column.name: column.kind for column in model.encoder.columns},
+        "stored_values": stored_values(model),
         "networks": [list(net.shape.widths[:-1]) for net in model.members],
         **msgspec.to_builtins(model.summary),
     }
@@ -58,6 +67,7 @@ def show_model(model: "Model") -> None:
     summary, screen = model.summary, console()
     screen.print(headline(model), style="bold")
     screen.print(grid(["column", "read as", "notes"], column_notes(model)))
+    screen.print(f"\n{privacy_note(model)}")
     for name, validation in summary.validation.items():
         rows = count_of(validation.n_rows, "held-out row")
         title = f"{name}, on {'the latest ' if summary.by_time else ''}{rows}"

@@ -77,7 +77,7 @@ def digest_multipliers(
     """One for each encoded number and code, or None where rows repeat by nature."""
     rng, n_numbers = np.random.default_rng(seed), inputs.numbers.shape[1]
     cells = [
-        [*place.numbers, *(n_numbers + slot for slot in place.slots)] for place in encoder.places
+        [*place.numbers, *(n_numbers + slot for slot in place.slots)] for place in encoder.indices
     ]
     multipliers = rng.integers(2**64, size=sum(map(len, cells)), dtype=np.uint64) | np.uint64(1)
     n_sampled = min(inputs.n_rows, max(_SAMPLE_CELLS // (len(multipliers) + 1), _FEWEST_SAMPLED))

@@ -6,7 +6,6 @@ import numpy as np
 
 from nudgenet.engine import Inputs
 from nudgenet.errors import warn
-from nudgenet.features.columns import CategoryColumn
 from nudgenet.features.encoder import Encoder, ignoring
 from nudgenet.targets import Target
 
@@ -19,11 +18,11 @@ def _sort_keys(
     encoder: Encoder, inputs: Inputs, ranks: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Each column's name, with numbers to sort it by. A category's is its mean rank."""
-    for column, place in zip(encoder.columns, encoder.places, strict=True):
-        for number in place.numbers:
+    for column, indices in zip(encoder.columns, encoder.indices, strict=True):
+        for number in indices.numbers:
             yield column.name, inputs.numbers[:, number]
-        if isinstance(column, CategoryColumn):
-            codes = inputs.codes[:, place.slots.start] - place.codes.start
+        if column.unknown_code is not None:
+            codes = inputs.codes[:, indices.slots.start] - indices.codes.start
             counts = np.bincount(codes)
             if np.count_nonzero(counts) <= len(codes) / 10:
                 yield column.name, np.bincount(codes, ranks)[codes] / counts[codes]

@@ -13,7 +13,7 @@ from nudgenet.data.roles import role_formats, row_weights, split_keys, with_tabl
 from nudgenet.engine import Examples, Inputs
 from nudgenet.errors import NudgeError, warn
 from nudgenet.features.encoder import Encoder
-from nudgenet.features.inference import CONSTANT, fit_encoder
+from nudgenet.features.inference import CONSTANT, fit_encoder, log_left_out
 from nudgenet.io.columns import read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Cells, as_categorical
@@ -145,6 +145,8 @@ def _fit_inputs(
         left_out[settings.group] = "it groups the rows, and new groups would be unknown"
     left_out |= dict.fromkeys(settings.ignore, "you asked to ignore it")
     left_out = {name: why for name, why in left_out.items() if name not in settings.target}
+    for name, why in left_out.items():
+        log_left_out(name, why)
     names = [name for name in table.names if name not in left_out and name not in settings.target]
     encoder, cells, useless = fit_encoder(table, names, kinds, sample)
     if not encoder.columns and all(why == CONSTANT for why in useless.values()):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import SOFT_LIMIT, Scale
+from nudgenet.engine import SOFT_LIMIT, Scale, soft_clip
 
 MAX_KNOTS = 257
 _ROWS_PER_KNOT = 8
@@ -61,8 +61,7 @@ def scaled(scales: Sequence[Scale], values: Any) -> Any:
     """The numbers that the engine makes of these values, (n_rows, n_series)."""
     with np.errstate(over="ignore"):
         z = (values - [scale.center for scale in scales]) / [scale.divisor for scale in scales]
-    z = z.clip(-1e9, 1e9)
-    return z / np.sqrt(1 + z * z / SOFT_LIMIT**2)
+    return soft_clip(z)
 
 
 def unscaled(scales: Sequence[Scale], numbers: np.ndarray) -> np.ndarray:

@@ -166,6 +166,7 @@ def stages(trace: Trace) -> list[Stage]:
     names = _unit_names(trace, path)
     n_nudged = sum(int(np.count_nonzero(layer.nudge)) for layer in trace.layers)
     together = "; ".join(_n(step.ensemble_prediction) for step in trace.targets)
+    calibrated = ", calibrated," * any(step.label is not None for step in trace.targets)
     after = [
         f"{_subject(step)} {_n(step.prediction)} -> {_n(step.new_prediction)}, "
         f"loss {_n(step.loss)} -> {_n(step.new_loss)}"
@@ -176,7 +177,7 @@ def stages(trace: Trace) -> list[Stage]:
         _forward(trace, path, names),
         Stage(
             "Predict",
-            f"this network alone; the whole model says {together}",
+            f"this network alone; the whole model{calibrated} says {together}",
             [_prediction(trace, step) for step in trace.targets],
         ),
         Stage(

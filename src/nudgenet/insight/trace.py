@@ -82,7 +82,7 @@ class Trace:
 def _first_layer_inputs(encoder: Encoder, shape: Shape, shares: np.ndarray) -> list[Input]:
     """Every number, and the rows that were looked up. The rest are zero, and get no nudge."""
     inputs = []
-    for column, place in zip(encoder.columns, encoder.places, strict=True):
+    for column, place in zip(encoder.columns, encoder.indices, strict=True):
         series = list(zip(column.series_names, column.scales, strict=True))
         numbers = [f"{name}, scaled" for name, _ in series]
         numbers += [f"{name}, is a gap" for name, scale in series if scale.flags_gaps]

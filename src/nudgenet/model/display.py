@@ -22,6 +22,9 @@ SCORE_NAMES = {
 MAIN_SCORES = {name: label for name, label in SCORE_NAMES.items() if name not in ("mse", "huber")}
 
 
+_MOST_LISTED = 40
+
+
 def rounded(name: str, score: float) -> float:
     """Guessing has an R2 of nearly 0, which would otherwise be shown as -9.132e-06."""
     return round(score, 3) + 0.0 if name == "r2" else score
@@ -40,3 +43,20 @@ def column_notes(model: "ModelState") -> list[tuple[str, str, str]]:
         *((each.name, each.kind, each.describe()) for each in model.encoder.columns),
         *((name, "left out", why) for name, why in model.summary.left_out.items()),
     ]
+
+
+def stored_values(model: "ModelState") -> dict[str, str]:
+    """The columns of which the model's file holds real values, each with a few words on which."""
+    classes = {
+        each.name: count_of(len(each.labels), "class", "classes")
+        for each in model.targets
+        if each.labels
+    }
+    return classes | model.encoder.stored_values()
+
+
+def privacy_note(model: "ModelState") -> str:
+    stored = [f"{readable(name)} ({what})" for name, what in stored_values(model).items()]
+    if len(stored) > _MOST_LISTED:
+        stored[_MOST_LISTED:] = [f"and {count_of(len(stored) - _MOST_LISTED, 'more column')}"]
+    return f"The model file holds no rows, but it does hold values of: {', '.join(stored)}."

@@ -20,7 +20,7 @@ from nudgenet.model.state import ModelState
 from nudgenet.model.summary import Summary
 from nudgenet.targets import AnyTarget, heads_of
 
-_LARGEST_SCHEMA = 45_000_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
+_LARGEST_SCHEMA = 49_500_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
 
 
 class _Member(msgspec.Struct, omit_defaults=True):

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 
 from nudgenet.errors import NudgeError, warn
-from nudgenet.features.inference import _plain as plain_name
+from nudgenet.features.identifiers import plain_name
 from nudgenet.io.columns import ColumnFormat, discover
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, Cells, as_categorical, gaps_in, is_dates, key_of

@@ -69,7 +69,7 @@ def _input_groups(recipe: Recipe, shape: Shape, encoder: Encoder) -> Iterator[Pa
     """A group for each column's embeddings, for each curve, and for each number's weights."""
     group = partial(ParameterGroup, decay=recipe.weight_decay, gain_rate=recipe.gain_rate)
     factor = _rate_for(shape.fan_in)
-    for codes in (place.codes for place in encoder.places if place.codes):
+    for codes in (indices.codes for indices in encoder.indices if indices.codes):
         is_sparse = len(codes) > _MOST_CODES_UPDATED_TOGETHER
         rule = "adamw" if is_sparse else "column"
         yield group("embeddings", rule, codes, recipe.code_rate * factor, is_sparse=is_sparse)

@@ -21,12 +21,10 @@ from nudgenet.data.preparation import (
 from nudgenet.data.roles import role_formats, row_weights, with_table_names
 from nudgenet.data.splits import Fold
 from nudgenet.engine import Net, predict_together
-from nudgenet.errors import NudgeError, warn
-from nudgenet.features.columns import GAP, MAX_TERMS, OTHER, CategoryColumn, Column, TextColumn
+from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
 from nudgenet.io.tables import Table
 from nudgenet.model.model import Model, load
-from nudgenet.parsing.cells import Cells
 from nudgenet.settings import LOSS, Settings
 from nudgenet.targets import Target, by_target, output_slices
 from nudgenet.training.calibration import calibrate
@@ -38,7 +36,6 @@ from nudgenet.training.spreads import levelled_average, unlevel_spreads
 
 _GENTLENESS = 0.15  # On the learning rate, so that what the networks know is not shaken loose.
 _EAGERNESS = 10.0  # On the categories' rate, so that new ones move and the rest need not.
-_MISSED_ROWS, _MISSED_SHARE = 10, 0.1
 _CENTRING_ROWS = 2048
 _REPEATED_ROWS = (
     "The held-out rows came from the table that this model was trained further on. Any of them "
@@ -77,46 +74,6 @@ def starting_point(settings: Settings) -> tuple[Model, Settings]:
     return model, replace(settings, target=[target.name for target in model.targets])
 
 
-def _warn_of_absentees(old: CategoryColumn, new: CategoryColumn) -> None:
-    """Of values that a fair sample of the old rows would surely hold, and the new rows do not."""
-    before = np.array(old.counts)
-    added = np.array(new.counts[: len(before)]) - before
-    expected = before / before.sum() * (sum(new.counts) - before.sum())
-    missed = (before * (added == 0) * (expected >= _MISSED_ROWS))[GAP + 1 :]
-    if missed.sum() > _MISSED_SHARE * before.sum():
-        warn(
-            f"The new rows lack values of {old.name!r} that {missed.sum() / before.sum():.0%} of "
-            f"the old rows had, such as {old.values[missed.argmax()]!r}. The model may get worse "
-            "at those. To prevent that, include some old rows."
-        )
-
-
-def _grown_column(column: Column, cells: Cells) -> Column:
-    """With the new rows' recurring values or terms after its own."""
-    if isinstance(column, CategoryColumn):
-        seen = CategoryColumn.fit(column.name, cells, column.format)
-        counts, values = list(column.counts), list(column.values)
-        counts[OTHER] += seen.counts[OTHER]
-        counts[GAP] += seen.counts[GAP]
-        for value, count in zip(seen.values, seen.counts[GAP + 1 :], strict=True):
-            if (row := column.row_of(value)) == OTHER:
-                values.append(value)
-                counts.append(count)
-            else:
-                counts[row] += count
-        grown = structs.replace(column, values=tuple(values), counts=tuple(counts))
-        _warn_of_absentees(column, grown)
-        return grown
-    if isinstance(column, TextColumn):
-        text = TextColumn.fit(column.name, cells, column.format)
-        shares = dict(zip(column.terms, column.shares, strict=True))
-        if text.separator == column.separator:
-            shares |= dict(zip(text.terms, text.shares, strict=True))
-        terms = tuple(shares)[:MAX_TERMS]
-        return structs.replace(column, terms=terms, shares=tuple(shares.values())[:MAX_TERMS])
-    return column
-
-
 def _refitted(target: Target, actual: np.ndarray, weights: np.ndarray) -> Target:
     if (known := ~np.isnan(actual)).sum() < 2:
         raise NudgeError(f"The target {target.name!r} needs at least 2 values to learn from.")
@@ -135,9 +92,7 @@ def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
     targets = [_refitted(*pair, weights) for pair in zip(model.targets, actual.T, strict=True)]
     rows = labelled_rows(actual)
     cells = cells_of(cells, rows)
-    encoder = Encoder(
-        tuple(map(_grown_column, model.encoder.columns, cells)), model.encoder.imputer
-    )
+    encoder = model.encoder.extended(cells)
     inputs = encoder.encode_cells(cells, len(rows), settings.threads)
     multipliers = digest_multipliers(encoder, inputs, actual[rows, 0], settings.seed)
     schema = Schema(settings, encoder, targets, model.summary.left_out, formats, None, multipliers)
@@ -148,9 +103,10 @@ def _grown_net(net: Net, old: Encoder, new: Encoder) -> Net:
     """It predicts as before: a new value starts as the unknown one did, and a new term at zero."""
     table = net.embeddings
     pieces = []
-    for column, before, after in zip(old.columns, old.places, new.places, strict=True):
+    for column, before, after in zip(old.columns, old.indices, new.indices, strict=True):
         own = table[before.codes.start : before.codes.stop]
-        start = own[OTHER] if isinstance(column, CategoryColumn) else np.zeros(table.shape[1])
+        unknown = column.unknown_code
+        start = np.zeros(table.shape[1]) if unknown is None else own[unknown]
         pieces += [own, np.tile(start, (len(after.codes) - len(own), 1))]
     return net.with_embeddings(np.vstack(pieces))
 

@@ -6,7 +6,7 @@ from nudgenet.features.columns.base import BaseColumn, Encoded
 from nudgenet.features.columns.category import GAP, OTHER, CategoryColumn
 from nudgenet.features.columns.date import DateColumn, days_of
 from nudgenet.features.columns.number import NumberColumn
-from nudgenet.features.columns.text import MAX_TERMS, TextColumn
+from nudgenet.features.columns.text import TextColumn
 
 # A column's inferred kind is the first of these that suits it.
 Column: TypeAlias = DateColumn | NumberColumn | TextColumn | CategoryColumn
@@ -15,7 +15,6 @@ COLUMN_KINDS: dict[str, type[Column]] = {kind.kind: kind for kind in get_args(Co
 __all__ = [
     "COLUMN_KINDS",
     "GAP",
-    "MAX_TERMS",
     "OTHER",
     "BaseColumn",
     "CategoryColumn",

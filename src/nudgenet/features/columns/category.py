@@ -93,8 +93,6 @@ class CategoryColumn(BaseColumn, frozen=True, tag="category"):
         index = self._matcher.index_of(value)
         return OTHER if index == UNKNOWN else _FIRST_KNOWN + index
 
-    row_of = code_of
-
     def encode(self, cells: Cells) -> Encoded:
         categorical = in_use(as_categorical(cells))
         codes = np.array([*map(self.code_of, categorical.values), GAP], np.int32)
