@@ -46,7 +46,7 @@ def soft_clip(z: Any) -> Any:
     It also runs outside compiled code, on NumPy arrays and ONNX tensors. NaN stays NaN.
     """
     z = clip(z, 1e9)  # So that its square is finite.
-    return z / np.sqrt(1 + z * z / SOFT_LIMIT**2)
+    return z / np.sqrt(1 + z * z * (1 / SOFT_LIMIT**2))
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from nudgenet.phrasing import count_of
+from nudgenet.phrasing import count_of, readable
 
 if TYPE_CHECKING:  # The commands import this file, and `--help` must not load NumPy.
     from nudgenet.model.state import ModelState

@@ -28,6 +28,11 @@ ProgressCallback = Callable[
 ]  # It may raise StopIteration, to finish with what there is.
 
 
+def now() -> float:
+    """On the clock that time limits go by."""
+    return time.monotonic()
+
+
 def _advance(data: Sequence[Any], index: int, task: AnyTask, n_steps: int) -> AnyTask:
     return task.advance(data[index], n_steps)
 
@@ -46,14 +51,14 @@ class Runner:
         self.checkpoint: Checkpoint | None = None
         self.is_cut_short = False
         self.seconds_reserved = 0.0  # For later stages.
-        self._started = time.monotonic() if started is None else started
+        self._started = now() if started is None else started
         self._limit = (time_limit or math.inf) * (1 - _FINISHING)
         self._done, self._is_stopped = 0.0, False
 
     @property
     def time_used(self) -> float:
         """As a share of the limit, or 0 if there is none."""
-        return (time.monotonic() - self._started) / self._limit
+        return (now() - self._started) / self._limit
 
     @property
     def _deadline(self) -> float:
@@ -61,7 +66,7 @@ class Runner:
 
     @property
     def has_time(self) -> bool:
-        return not self._is_stopped and time.monotonic() < self._deadline
+        return not self._is_stopped and now() < self._deadline
 
     def _report(self, tasks: list[AnyTask], latest: AnyTask, part: float) -> None:
         if self._progress:

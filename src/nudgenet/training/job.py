@@ -2,7 +2,6 @@
 
 import itertools
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -18,7 +17,7 @@ from nudgenet.errors import NudgeError, issue
 from nudgenet.io.parts import is_large, parts_of, recording_in
 from nudgenet.io.tables import Table, open_table
 from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
-from nudgenet.runtime.runner import ProgressCallback, Runner
+from nudgenet.runtime.runner import ProgressCallback, Runner, now
 from nudgenet.settings import ReadOptions, Settings
 from nudgenet.training.plan import Plan, make_plan
 from nudgenet.workers import workers_for
@@ -70,7 +69,7 @@ def open_job(
     progress: ProgressCallback | None,
     prepare: Callable[[Table, Settings], Dataset] = prepare,
 ) -> Iterator[Job]:
-    started = time.monotonic()
+    started = now()
     with ExitStack() as stack:
         # The folder outlasts the workers, which may still be reading it when an error is raised.
         folder = is_large(table) and stack.enter_context(tempfile.TemporaryDirectory("-nudgenet"))
