@@ -154,6 +154,15 @@ def test_a_file_with_no_names_keeps_its_first_row(read_text, rows):
     assert list(map(str, table["column_1"])) == [row.split(",")[0] for row in rows]
 
 
+def test_doses_may_be_names(read_text):
+    assert list(read_text("drug,0.1,1,50\nA,3,4,5\nB,6,7,8\n")) == ["drug", "0.1", "1", "50"]
+
+
+def test_a_table_of_sentences_is_no_prose(read_text):
+    rows = "It was well worth the money,We are glad to hear it\nIt broke on day one,Do send it back\n"
+    assert list(read_text(f"What our customers told us\n\nreview,reply\n{rows}")) == ["review", "reply"]
+
+
 def test_a_first_row_that_may_be_data_is_pointed_out(read_text):
     with pytest.warns(NudgeWarning, match="'ham' is also a value"):
         read_text("ham\tSee you soon\nspam\tWin a prize\nham\tRunning late\n")
@@ -191,6 +200,7 @@ def test_single_columns(read_text):
     assert read_text("a\n1\n\n3\n") == {"a": [1, None, 3]}
     assert read_text("a\n1,5\n2,25\n") == {"a": [1.5, 2.25]}
     assert read_text("full name\nAda King\nBo Diaz\n") == {"full name": ["Ada King", "Bo Diaz"]}
+    assert list(read_text("net weight\n12 kg\n13 kg\n")) == ["net weight"]
     assert read_text("tags\nx|y\ny|z\n") == {"tags": ["x|y", "y|z"]}
 
 
@@ -252,6 +262,7 @@ def test_no_column_is_lost_to_its_name(read_text):
         (lzma.compress(CLEAN.encode())[:-30], "t.csv.xz", "Cannot read"),
         (zipped({"xl/workbook.xml": "<"}), "t.xlsx", "as a workbook"),
         (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "t.zip", "an archive of 2 files"),
+        (CLEAN.encode("utf-16-le"), "t.csv", "as UTF-16 has"),
         (b"[1, 2]", "t.json", "is JSON, but not a table"),
         (b'{"a": 1}\n7\n', "t.jsonl", "line 2, must hold an object"),
     ],

@@ -43,7 +43,7 @@ def _end_of_data(text: bytes, start: int, dialect: Dialect) -> int:
 
 def _made_strict(text: bytes, first_line: int, dialect: Dialect) -> bytes:
     """With plain line ends, no padding around quotes, and stray quotes escaped."""
-    text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n" * (text[-1:] not in b"\r\n")
+    text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n") + b"\n"
     if dialect.separator == " ":
         text = re.sub(rb"(?m)(%b)|^ +| +(?![^ \n])" % _QUOTED, rb"\1", text)
 
@@ -56,6 +56,7 @@ def _made_strict(text: bytes, first_line: int, dialect: Dialect) -> bytes:
             raise NudgeError(problem, 'Write a " inside quotes as "".', cause="open quote")
         return field["quoted"] or b'"%b"' % field[0].replace(b'"', b'""')
 
+    # A whole field that holds a quote. Here `,` stands for the separator, and `_` for padding.
     field = (
         rb'(?<![^,\n])(?:_(?:(?P<quoted>%b)|(?P<escaped>"(?:[^"\\]++|\\.)*+"))_(?![^,\n])'
         rb'|[^,\n"]*+"[^,\n]*+)' % _QUOTED
@@ -67,7 +68,7 @@ def _made_strict(text: bytes, first_line: int, dialect: Dialect) -> bytes:
 def _count_fields(text: bytes, separator: str) -> tuple[np.ndarray, np.ndarray]:
     """For each row of strict text, its number of fields, and the line breaks before it."""
     others = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
-    marks = np.frombuffer(text.translate(None, others) + b"\n" * (text[-1:] != b"\n"), np.uint8)
+    marks = np.frombuffer(text.translate(None, others), np.uint8)
     is_quote = marks == ord('"')
     is_outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
     ends = np.flatnonzero(marks[is_outside] == ord("\n"))
@@ -80,13 +81,16 @@ def _read(text: bytes, width: int, separator: str, **options: Any) -> pl.DataFra
     return pl.read_csv(text, has_header=False, separator=separator, schema=schema, **options)
 
 
-def _is_even(frame: pl.DataFrame, text: bytes, n_skipped: int, dialect: Dialect) -> bool:
+def _is_even(frame: pl.DataFrame, text: bytes, start: int, dialect: Dialect) -> bool:
     if any(series.count() for series in frame[:, len(dialect.header.names) :]):
         return False
-    if frame.width == 1 or not frame.to_series(-1).has_nulls():
+    if not frame.to_series(-1).has_nulls():
         return True
-    widths, lines = _count_fields(text, dialect.separator)
-    return np.array_equal(widths[lines >= n_skipped], np.full(frame.height, frame.width))
+    n_separators = text.count(dialect.separator.encode(), start)
+    if b'"' in text:
+        in_cells = pl.all().str.count_matches(dialect.separator, literal=True).sum()
+        n_separators -= sum(frame.select(in_cells).row(0))
+    return n_separators == frame.height * (frame.width - 1)
 
 
 def _uneven_row_error(line: int, n_fields: int, dialect: Dialect) -> NudgeError:
@@ -147,7 +151,7 @@ def read_rows(
     elif not dialect.is_loose:
         with suppress(pl.exceptions.PolarsError):
             read = _read(text, dialect.n_fields, dialect.separator, skip_lines=n_skipped)
-            frame = read if _is_even(read, text, n_skipped, dialect) else None
+            frame = read if _is_even(read, text, start, dialect) else None
     if frame is None:
         first_line += n_skipped
         frame = _read_uneven(_made_strict(text[start:], first_line, dialect), first_line, dialect)

@@ -6,6 +6,7 @@
 import csv
 import io
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,12 +16,14 @@ from dataclasses import dataclass
 from nudgenet.errors import NudgeError, warn
 from nudgenet.io import grid
 from nudgenet.io.header import HEAD_ROWS, Header, Row, could_be_names, filled, find_header
-from nudgenet.parsing.numbers import is_number
+from nudgenet.parsing.numbers import is_number, read_number
 
 HEAD_BYTES = 8 * 2**20
 _SEPARATORS = "\t;,| "  # The first wins a tie: a comma is the likelier to be part of a value.
 _ESCAPED_QUOTE = re.compile(r'\\"\w')  # As R and MySQL write one.
-_OTHER_FORMAT = re.compile(r"(?i).*[\0-\x08]|\s*(%PDF|\{\\rtf|<(\?xml|!doctype|html|table|stata))")
+_OTHER_FORMAT = re.compile(
+    rb"(?i).*?[\0-\x08]|.{1,3}PNG\r\n\x1a|\s*(%PDF|\{\\rtf|<(\?xml|!doctype|html|table|stata_dta))"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,15 @@ def not_a_table(source: str, reason: str = "it is in no format that nudgenet rea
         "Export the table as CSV, xlsx or Parquet from the program that holds it.",
         cause="not a table",
     )
+
+
+def refuse_other_formats(start: bytes, source: str) -> None:
+    if re.match(rb"\0?([ -~]\0){4}", start):
+        problem = f"{source} has a zero byte beside each letter, as UTF-16 has."
+        remedy = "Name its encoding with the option encoding, such as 'utf-16-le'."
+        raise NudgeError(problem, remedy, options={"encoding": None}, cause="encoding")
+    if _OTHER_FORMAT.match(start, 0, 10_000):
+        raise not_a_table(source)
 
 
 def lines_of(text: bytes) -> Iterator[str]:
@@ -75,10 +87,12 @@ def _choose_separator(lines: Sequence[str]) -> str:
         if width == 1 or (separator == "|" and separator not in first):
             return 0
         score = n_rows**2 / len(rows)
-        if separator == " ":  # It more often parts words, so it must part numbers or quotes.
+        if separator == " ":
+            # It more often parts words, so it must part quotes or numbers, and not as in 12 kg.
             is_even = n_rows >= 0.8 * (len(rows) - 1) and separator in first.strip()
             is_header = len(rows[0]) == width and set(first) & set(_SEPARATORS) == {" "}
-            is_parting = '" "' in first or any(map(is_number, rows[-1]))
+            is_parting = '" "' in first or any(map(is_number, itertools.chain(*rows[-5:])))
+            is_parting &= any(math.isnan(read_number(line)[0]) for line in filled(lines)[1:])
             return (score + 2 * is_header) * (is_even and is_parting)
         start = next(row for row in rows if len(row) >= width)
         return score + 2 * (separator in first or could_be_names(start))
@@ -96,10 +110,11 @@ def _choose_separator(lines: Sequence[str]) -> str:
 def _is_prose(rows: Sequence[Row]) -> bool:
     """Cells of several words, in rows that differ in length or that no short name heads."""
     cells = [cell for row in rows for cell in filled(row)]
-    if any(map(is_number, cells)) or sum(len(cell.split()) for cell in cells) <= 3 * len(cells):
+    n_words = sum(len(cell.split()) for cell in cells)
+    if n_words <= 3 * len(cells) or 5 * sum(map(is_number, cells)) > len(cells):
         return False
     if len({len(row) for row in rows}) > 1:
-        return _usual_width(rows)[1] < 0.8 * (len(rows) - 1) or len(cells[0].split()) > 3
+        return _usual_width(rows)[1] < 0.7 * (len(rows) - 1)
     return len(cells[0].split()) > 3 and rows[0][-1].rstrip().endswith((".", "!"))
 
 
@@ -122,12 +137,11 @@ def _has_row_names(first_line: str, rows: Sequence[Row], separator: str, source:
 
 def find_dialect(text: bytes, source: str) -> Dialect:
     """From a file's first bytes, in UTF-8."""
+    refuse_other_formats(text, source)
     lines = list(itertools.islice(lines_of(text[:HEAD_BYTES]), HEAD_ROWS))
     if len(text) > HEAD_BYTES and 1 < len(lines) < HEAD_ROWS:
         lines.pop()  # It was cut short.
     head = "".join(lines)
-    if _OTHER_FORMAT.match(head) or "\0" in head.rstrip("\0")[:20]:
-        raise not_a_table(source)
     separator = _choose_separator(lines)
     by_line = rows_of(lines, separator)
     rows = list(by_line.values())

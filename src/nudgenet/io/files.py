@@ -102,10 +102,11 @@ def encoding_of(data: bytes) -> str | None:
 def as_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
     used = encoding or encoding_of(data)
     facts: dict[str, Any] = {"options": {"encoding": None}, "cause": "encoding"}
-    remedy = "name its own with the option encoding, such as 'cp1251'."
+    remedy = "set the option encoding, as in encoding='cp1251'."
     if used is None:
-        refusal = dialects.not_a_table(source, "it is not text in UTF-8, UTF-16 or Windows-1252")
-        raise NudgeError(refusal.problem, f"{refusal.remedy} If it is text, {remedy}", **facts)
+        dialects.refuse_other_formats(data, source)
+        problem = f"{source} is not text in UTF-8, UTF-16 or Windows-1252."
+        raise NudgeError(problem, f"If it is a table, {remedy}", **facts)
     if used == "utf_8" and not encoding:
         return data.removeprefix(codecs.BOM_UTF8)
     try:

@@ -22,6 +22,7 @@ HEAD_ROWS = 100  # How far to look.
 Row: TypeAlias = Sequence[str]
 
 _YEAR, _DIGITS = re.compile(r"(19|20)\d\d"), re.compile(r"-?\d[\d.,]*")
+_PLAIN = re.compile(r"\d+(\.\d+)?")
 
 logger = logging.getLogger(__name__)
 
@@ -97,11 +98,9 @@ def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
 def _names_under_groups(groups: Row, row: Row) -> list[str] | None:
     """A group is repeated over its columns, or merged. Names above their units are neither."""
     pairs = list(itertools.zip_longest(groups, map(trimmed, row), fillvalue=""))
-    is_grouped = any(
-        left and name and group in ("", left)
-        for (left, _), (group, name) in itertools.pairwise(pairs)
-    )
-    if not is_grouped or not any(map(str.isalpha, "".join(row))):
+    over = [group for group, name in pairs if name]
+    is_grouped = len(set(filled(over))) < len(filled(over)) or "" in over[1:]
+    if not is_grouped or not any(groups) or not any(map(str.isalpha, "".join(row))):
         return None
     counts = Counter(name for _, name in pairs)
     spread: Iterable[str] = itertools.accumulate(
@@ -113,21 +112,27 @@ def _names_under_groups(groups: Row, row: Row) -> list[str] | None:
     ]
 
 
-def _is_a_scale(row: Row, below: Row) -> bool:
+def _is_beyond(number: str, column: Row) -> bool:
+    sizes = [float(cell) for cell in column if _PLAIN.fullmatch(cell)]
+    return bool(sizes) and not min(sizes) / 3 <= float(number) <= 3 * max(sizes)
+
+
+def _is_a_scale(row: Row, below: Sequence[Row]) -> bool:
     """Numbers make names too, such as years, places and wavelengths, but those come in order."""
-    cells = [cell for cell in row if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    columns = [pair for pair in _values_under(row, below) if _PLAIN.fullmatch(pair[0])]
+    cells = [cell for cell, _ in columns]
     if cells and all(map(_YEAR.fullmatch, cells)):
-        return not all(_YEAR.fullmatch(y) for x, y in zip(row, below, strict=False) if x in cells)
+        return not all(_YEAR.fullmatch(each) for _, column in columns for each in column)
     steps = np.diff(list(map(float, cells)))
-    is_even = len(steps) >= 2 and len(set(steps)) == 1
+    is_odd = len(set(steps)) == 1 or 2 * sum(itertools.starmap(_is_beyond, columns)) > len(cells)
     is_ordered = bool(np.all(steps > 0) or np.all(steps < 0))
     is_places = bool(cells) and list(row[-len(cells) :]) == list(map(str, range(len(cells))))
-    return is_places or (is_ordered and (is_even or len(steps) >= 4))
+    return is_places or (is_ordered and (len(cells) >= 5 or (len(cells) >= 3 and is_odd)))
 
 
 def _cells_like_data(row: Row, below: Sequence[Row]) -> list[str]:
     """The cells that come again below, give or take their digits. None, if any must be a name."""
-    if not below or _is_a_scale(row, below[0]):
+    if not below or _is_a_scale(row, below):
         return []
     alike = []
     for cell, column in _values_under(row, [each for each in below if filled(each) != filled(row)]):

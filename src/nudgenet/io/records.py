@@ -104,6 +104,6 @@ def read_json(text: str, source: str, is_lines: bool) -> pl.DataFrame:
         grid.check_absent(n_absent, source, "Drop the keys that few records have.")
         columns |= {name: [None] * n_rows for name in added}
         for name, column in columns.items():
-            column += [record.get(name) for record in batch]
+            column += map(dict.get, batch, itertools.repeat(name))
         n_rows += len(batch)
     return pl.DataFrame(list(itertools.starmap(_series, columns.items())))
