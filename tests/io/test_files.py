@@ -159,8 +159,13 @@ def test_doses_may_be_names(read_text):
 
 
 def test_a_table_of_sentences_is_no_prose(read_text):
-    rows = "It was well worth the money,We are glad to hear it\nIt broke on day one,Do send it back\n"
-    assert list(read_text(f"What our customers told us\n\nreview,reply\n{rows}")) == ["review", "reply"]
+    rows = (
+        "It was well worth the money,We are glad to hear it\nIt broke on day one,Do send it back\n"
+    )
+    assert list(read_text(f"What our customers told us\n\nreview,reply\n{rows}")) == [
+        "review",
+        "reply",
+    ]
 
 
 def test_a_first_row_that_may_be_data_is_pointed_out(read_text):

@@ -114,7 +114,8 @@ def _is_prose(rows: Sequence[Row]) -> bool:
     if n_words <= 3 * len(cells) or 5 * sum(map(is_number, cells)) > len(cells):
         return False
     if len({len(row) for row in rows}) > 1:
-        return _usual_width(rows)[1] < 0.7 * (len(rows) - 1)
+        is_headed = len(rows[0]) == max(map(len, rows)) and len(cells[0].split()) <= 3
+        return not is_headed and _usual_width(rows)[1] < 0.7 * (len(rows) - 1)
     return len(cells[0].split()) > 3 and rows[0][-1].rstrip().endswith((".", "!"))
 
 
