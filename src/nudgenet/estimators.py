@@ -73,8 +73,10 @@ def _places(target: Any, labels: np.ndarray) -> np.ndarray:
         is_shared = place < len(target.classes) and np.sum(places == place) > 1
         if is_shared or np.isnan(place):
             raise NudgeError(
-                f"The label {label!r} reads as {'another label' if is_shared else 'a gap'}. "
-                "Respell it, or number the classes with scikit-learn's LabelEncoder."
+                f"The label {label!r} reads as {'another label' if is_shared else 'a gap'}.",
+                "Respell it, or number the classes with scikit-learn's LabelEncoder.",
+                cause="unusable label",
+                column=target.name,
             )
     return places.astype(int)
 
@@ -157,7 +159,8 @@ class _Estimator(_Parameters, BaseEstimator):
         validation.check_consistent_length(X, targets, sample_weight)
         names = list(split_options(options)[0].target) or names
         if len(names) != targets.shape[1]:
-            raise NudgeError(f"target must name the {count_of(targets.shape[1], 'column')} of y.")
+            remedy = f"target must name the {count_of(targets.shape[1], 'column')} of y."
+            raise NudgeError("The names do not fit y.", remedy, options={"target": None})
         options["target"] = []
         for name, values in zip(names, targets.T, strict=True):
             options["target"].append(_add_column(columns, name, values))
@@ -166,7 +169,11 @@ class _Estimator(_Parameters, BaseEstimator):
             options["kinds"] = {**(self.kinds or {}), **forced}
         if sample_weight is not None:
             if self.weight is not None:
-                raise NudgeError("Give sample_weight, or name a weight column, but not both.")
+                raise NudgeError(
+                    "The rows are given two sets of weights.",
+                    "Give sample_weight, or name a weight column, but not both.",
+                    options={"weight": None},
+                )
             weights = validation.column_or_1d(sample_weight, dtype=np.float64)
             options["weight"] = _add_column(columns, "sample_weight", weights)
         table = ColumnsTable(columns)

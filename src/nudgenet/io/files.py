@@ -92,7 +92,8 @@ def unpacked(file: IO[bytes], source: str) -> IO[bytes]:
 
 def encoding_of(data: bytes) -> str | None:
     # Left to judge a table as prose, it takes Western accents and £ for other alphabets. With one
-    # character to judge by, it gives the first of these that fits every byte.
+    # character to judge by, it gives the first of these that fits every byte. Adding Windows-1251
+    # to them would misread 12 €, and chardet does no better.
     match = charset_normalizer.from_bytes(
         data, 1, 1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
