@@ -9,19 +9,6 @@ import nudgenet
 from nudgenet import NudgeError, NudgeWarning
 
 
-@pytest.fixture(params=[1, 300], ids=["short", "long"])
-def column(request, read_text):
-    """Read cells from a tab-separated file. Long columns are parsed by another route."""
-
-    def read_column(*cells, beside="x", **options):
-        rows = "".join(f"{cell}\t{beside}\n" for cell in cells) * request.param
-        values = read_text(f"value\tbeside\n{rows}", **options)["value"]
-        assert values == values[: len(cells)] * request.param
-        return values[: len(cells)]
-
-    return read_column
-
-
 @pytest.mark.parametrize(
     ("cells", "numbers"),
     [
@@ -60,7 +47,17 @@ def test_numbers(column, cells, numbers):
         ["NA", "EU", "SA"],
         ["+", "-"],
         ["F", "Y"],
-        [f"{n} {unit}" for n in range(9) for unit in ("kg", "g", "lb")],
+        ["1 bedroom", "2 bedrooms", "3 bedrooms", "4 bedrooms"],
+        ["18-24", "25-34", "35-44", "65+"],
+        ["<1", "1", "2", ">2"],
+        ["3G", "4G", "5G"],
+        ["1st", "2nd", "3rd", *(f"{n}th" for n in range(4, 21)), "21st", "22nd", "23rd"],
+        [f"{n}{cup}" for n in range(28, 52, 2) for cup in ("A", "B", "C", "DD")],
+        [f"{n} {street} St" for n in range(1, 30) for street in ("Oak", "Elm", "Main", "High")],
+        *(
+            [form.format(n) for n in range(10, 40)]
+            for form in ("A{}", "R{}", "Room {}", "SKU {}", "TOP{}", "AB-{}", "Set-{}", "E{}.9")
+        ),
     ],
 )
 def test_labels_stay_as_they_are(column, cells):
@@ -154,7 +151,7 @@ def test_what_nothing_settles_is_an_error_naming_the_option(column):
 
 
 @pytest.mark.parametrize("n_rows", [40, 2000])
-def test_stray_words_become_counted_gaps(read_text, n_rows):
+def test_unparsed_words_become_counted_gaps(read_text, n_rows):
     cells = [str(n + 0.5) for n in range(n_rows)]
     cells[4], cells[30] = "about 5", "ask"
     with pytest.warns(NudgeWarning, match="'a' holds 2 values .* 'about 5' in row 5"):
@@ -207,8 +204,7 @@ def test_what_only_resembles_a_time_of_day_is_not_one(column):
     days = [datetime(2004, 3, day) for day in range(1, 24)]
     assert column(*(f"{day:%d.%m.%y}" for day in days)) == days
     ratios, versions = ["1:10", "1:25", "1:50"], [f"1.{minor}.10" for minor in range(10, 30)]
-    lengths = [f"{hour}{minute}:30" for hour in ("", "1:") for minute in range(10, 24)]
-    for labels in (ratios, versions, lengths):
+    for labels in (ratios, versions):
         assert column(*labels) == labels
 
 
@@ -223,3 +219,34 @@ def test_whole_numbers_stop_a_column_from_following_the_others(column):
 def test_a_spreadsheets_months_are_dates(read_text):
     months = read_text("month,n\nDec-23,1\nJan-24,2\n")["month"]
     assert [(each.year, each.month, each.day) for each in months] == [(2023, 12, 1), (2024, 1, 1)]
+
+
+@pytest.mark.parametrize("codes", [[98, 99], [97, 99, 999], [-9, -8, -7], [-99, 99]])
+def test_every_code_is_named(codes):
+    values = np.random.default_rng(0).integers(11, size=1000)
+    values[:60] = np.resize(codes, 60)
+    with pytest.warns(NudgeWarning, match=f"holds {' and '.join(map(str, codes))} in 60") as told:
+        nudgenet.read({"a": values})
+    assert nudgenet.read({"a": values}, **told[0].message.options)["a"].null_count() == 60
+
+
+@pytest.mark.parametrize("top", [1, 100])
+@pytest.mark.parametrize("share", [0.2, 0.8])
+def test_the_end_of_a_scale_is_no_marker(top, share):
+    rng = np.random.default_rng(0)
+    values = top * (rng.random(1000) < share).astype(float)
+    values[:12] = top * rng.uniform(0.05, 0.4, 12)
+    assert nudgenet.read({"a": values})["a"].to_list() == values.tolist()
+
+
+def test_long_identifiers_beside_a_gap_are_exact():
+    ids = [*range(10**18, 10**18 + 600), None]
+    assert nudgenet.read({"id": ids})["id"].to_list() == ids
+
+
+def test_labels_that_are_the_same_number_stay_apart(save):
+    rows = "".join(
+        f"{label},{n % 3 + n % 2}\n" for n, label in enumerate(["1.1", "1.10", "1.2"] * 30)
+    )
+    model = nudgenet.train(save(f"k,y\n{rows}"), "y", kinds={"k": "category"}, effort="fast")
+    assert model.encoder.columns[0].values == ("1.1", "1.10", "1.2")

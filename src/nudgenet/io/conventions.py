@@ -1,73 +1,86 @@
-"""Settling whether 1,234 is about a thousand, and whether 01/02/2024 is in February."""
+"""What the rest of a table or file says about the way in which one column is written."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
+import polars as pl
 
-from nudgenet.errors import NudgeError
 from nudgenet.io.tables import Table
-from nudgenet.parsing.notation import NUMBERS, Notation, Parsed, likely_notation, sample_of
+from nudgenet.parsing.cells import Cells
+from nudgenet.parsing.inference import parse_if_likely
+from nudgenet.parsing.notation import NO_FORMAT, NOTATIONS, Notation, Votes, sample_of
 
+Survey: TypeAlias = dict[tuple[str, str], Votes]  # By column and form.
+
+FILE_SURVEY = "file survey"  # In the memo of a table that is one part of a file.
 _GLANCE_ROWS, _GLANCE_COLUMNS = 32, 200
 
 
-def _shown_in(
-    table: Table, notation: Notation, at_a_glance: bool, silent: str | None = None
-) -> set[Any]:
-    """The conventions that the table's columns show. `silent` is known to show none."""
-    key = (notation, at_a_glance)
-    if key not in table.memo:
-        shown = set()
-        spaced = slice(None, None, table.n_rows // _GLANCE_ROWS + 1)
-        for name in table.names[: _GLANCE_COLUMNS if at_a_glance else None]:
-            text = table.cells(name, spaced) if at_a_glance else table.raw(name)
-            if name == silent or isinstance(text, np.ndarray):
-                continue
-            if likely_notation(sample_of(text)) is notation:
-                parsed = Parsed(text, notation)
-                if 2 * len(parsed.stray_rows()) < len(text):
-                    shown.add(parsed.shown)
-        table.memo[key] = shown - {None}
-    return table.memo[key]
+def _survey(columns: Iterable[tuple[str, Cells | pl.Series]]) -> Survey:
+    survey = {}
+    for name, text in columns:
+        if isinstance(text, np.ndarray):
+            continue
+        parsed = parse_if_likely(text, sample_of(text), NO_FORMAT)
+        if parsed and 2 * parsed.count(parsed.is_unparsed) < len(text):
+            survey[name, parsed.notation.form] = parsed.votes
+    return survey
 
 
-def differs_elsewhere(table: Table, notation: Notation, own: Any) -> bool:
-    """If so, the table's other columns say nothing about this one."""
-    return bool(_shown_in(table, notation, at_a_glance=True) - {own})
+def survey_of(table: Table) -> Survey:
+    if "survey" not in table.memo:
+        table.memo["survey"] = _survey((name, table.raw(name)) for name in table.names)
+    return table.memo["survey"]
 
 
-def _belies(parsed: Parsed, convention: Any) -> bool:
-    """Beside 980, 1,360 is hardly 1.36, whatever the other columns do."""
-    if parsed.notation is not NUMBERS or convention not in str(parsed.ambiguous_value()):
-        return False
-    with_point, with_comma = map(parsed.cells, NUMBERS.conventions)
-    return bool(np.any((with_point == with_comma) & (with_point >= 100) & (with_point < 1000)))
+def _glance_at(table: Table) -> Survey:
+    if "glance" not in table.memo:
+        rows = slice(None, None, table.n_rows // _GLANCE_ROWS + 1)
+        names = table.names[:_GLANCE_COLUMNS]
+        table.memo["glance"] = _survey((name, table.cells(name, rows)) for name in names)
+    return table.memo["glance"]
 
 
-def settle(
-    table: Table, name: str, parsed: Parsed, usual: Any, usual_unit: str, stands_alone: bool
-) -> Any:
-    """The column's convention, or None where it makes no difference. `usual` is training's."""
-    notation = parsed.notation
-    asked, example = getattr(table.options, notation.option), parsed.ambiguous_value()
-    if parsed.shown is not None:
-        return parsed.shown
-    if asked is not None or example is None:
-        return asked
-    if not stands_alone:
-        shown = _shown_in(table, notation, at_a_glance=False, silent=name)
-        if len(shown) == 1 and not _belies(parsed, *shown):
-            return next(iter(shown))
-    if usual is not None and (parsed.unit == usual_unit or parsed.unit not in notation.hints):
-        return usual
-    if not parsed.is_mixed:
-        if parsed.unit in notation.hints:
-            return notation.hints[parsed.unit]
-        # Commas between fields go with decimal points, as does text that a program wrote.
-        is_from_a_program = table.separator is None and "," not in str(example)
-        if notation is NUMBERS and (table.separator == "," or is_from_a_program):
-            return "."
-    raise NudgeError(
-        f"{str(example).strip()!r} in the column {name!r} can be read in two ways, and the rest "
-        f"of the table does not tell which. {notation.remedy}"
+def is_conclusive(survey: Survey) -> bool:
+    return all(
+        not votes.ambiguous or votes.winner(NOTATIONS[form], beyond_doubt=True) is not None
+        for (_, form), votes in survey.items()
     )
+
+
+class TableContext:
+    """The `Context` that parsing needs, for a column of a table."""
+
+    __slots__ = ("name", "table")
+
+    def __init__(self, table: Table, name: str) -> None:
+        self.table, self.name = table, name
+
+    def asked(self, notation: Notation) -> Any:
+        return getattr(self.table.options, notation.option)
+
+    def votes(self, notation: Notation) -> Votes | None:
+        votes = self.table.memo.get(FILE_SURVEY, {}).get((self.name, notation.form))
+        return votes if votes and any(votes) else None
+
+    def _shown_in(self, survey: Survey, notation: Notation, beyond_doubt: bool) -> set[Any]:
+        return {
+            votes.winner(notation, beyond_doubt)
+            for (name, form), votes in survey.items()
+            if form == notation.form and name != self.name
+        } - {None}
+
+    def shown_elsewhere(self, notation: Notation, beyond_doubt: bool) -> set[Any]:
+        if (survey := self.table.memo.get(FILE_SURVEY)) is not None:
+            return self._shown_in(survey, notation, beyond_doubt)
+        has_neighbours = self.table.n_rows > 1
+        return self._shown_in(survey_of(self.table), notation, beyond_doubt and has_neighbours)
+
+    def differs_elsewhere(self, notation: Notation, convention: Any) -> bool:
+        return bool(self._shown_in(_glance_at(self.table), notation, False) - {convention})
+
+    def expects_point(self, example: str) -> bool:
+        """Commas between fields go with decimal points, as does text that a program wrote."""
+        separator = self.table.separator
+        return separator == "," or (separator is None and "," not in example)

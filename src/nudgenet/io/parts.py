@@ -1,21 +1,28 @@
 """Working through a large file part by part, and speaking of it as one table."""
 
 import os
+import random
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from nudgenet.errors import NudgeError, NudgeWarning, issue, recording_warnings
 from nudgenet.io import partitions
+from nudgenet.io.columns import UNPARSED, refuse_if_most
+from nudgenet.io.conventions import FILE_SURVEY, Survey, is_conclusive, survey_of
 from nudgenet.io.partitions import Partition
 from nudgenet.io.tables import Table
+from nudgenet.parsing.notation import Votes
 from nudgenet.phrasing import count_of
 from nudgenet.settings import CLIENT, ReadOptions, require
 from nudgenet.workers import Workers
 
 LARGE_BYTES = 256 * 2**20
+_SURVEY_ROWS, _MOST_SURVEYED = 100_000, 32  # At least so many rows, from at most so many parts.
 
 Result = TypeVar("Result")
 Message = TypeVar("Message", NudgeError, NudgeWarning)
@@ -29,11 +36,56 @@ def is_large(source: Any, client: Any = None) -> bool:
     return partitions.size_of(source) > least
 
 
+@dataclass(frozen=True)
+class _Part(Partition):
+    """All the parts of a file share one survey of its conventions, so that they read alike.
+
+    The first call of `each_part` has the workers take it, from the parts in `to_survey`.
+    """
+
+    survey: Survey = field(default_factory=dict, compare=False)
+    to_survey: list[Partition] = field(default_factory=list, compare=False)
+
+
 @contextmanager
 def parts_of(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[list[Partition]]:
     path = Path(source).expanduser().absolute()  # Workers have working folders of their own.
     with partitions.partitioned(path, options, partitions.PARTITION_BYTES) as parts:
+        if len(parts) > 1:
+            between = random.Random(0).sample(parts[1:-1], min(len(parts), _MOST_SURVEYED) - 2)
+            # Both ends come first, since a file may be sorted.
+            shared: dict[str, Any] = {"survey": {}, "to_survey": [parts[0], parts[-1], *between]}
+            parts = [_Part(**vars(part), **shared) for part in parts]
         yield parts
+
+
+def _open(part: Partition) -> Table:
+    if not part.path.exists():
+        raise NudgeError(f"A worker cannot see {part.path}. Put it where every machine can.")
+    table = part.open()
+    if isinstance(part, _Part):
+        table.memo[FILE_SURVEY] = part.survey
+    return table
+
+
+def _survey_part(_: None, part: Partition) -> tuple[Survey, int]:
+    with recording_warnings():  # They are given when the part is worked on.
+        table = _open(part)
+    return survey_of(table), table.n_rows
+
+
+def _surveyed(part: Partition, workers: Workers) -> Partition:
+    """Two parts are enough, unless they are small or leave some column in doubt."""
+    if isinstance(part, _Part) and part.to_survey:
+        n_rows = 0
+        for index, (own, n_own) in enumerate(workers.map(_survey_part, None, part.to_survey)):
+            for key, votes in own.items():
+                part.survey[key] = votes.plus(part.survey.get(key, Votes()))
+            n_rows += n_own
+            if index and n_rows >= _SURVEY_ROWS and is_conclusive(part.survey):
+                break
+        part.to_survey.clear()
+    return part
 
 
 def _place_of(part: Partition) -> str:
@@ -62,13 +114,12 @@ def recording_in(place: str) -> Iterator[list[NudgeWarning]]:
 
 def _visit(
     work: Callable[[Any, Table, Partition], Result], shared: Any, part: Partition
-) -> tuple[Result, list[NudgeWarning]]:
-    if not part.path.exists():
-        raise NudgeError(f"A worker cannot see {part.path}. Put it where every machine can.")
-    table = part.open()
+) -> tuple[Result, list[NudgeWarning], int, dict[str, int]]:
+    """Also returns its warnings, its number of rows, and how many cells went unparsed by column."""
+    table = _open(part)
     with recording_in(_place_of(part)) as held:
         result = work(shared, table, part)
-    return result, held
+    return result, held, table.n_rows, table.memo.get(UNPARSED, {})
 
 
 def each_part(
@@ -79,10 +130,17 @@ def each_part(
 ) -> Iterator[Result]:
     """`work(shared, table, part)` for each part in order, and then each kind of warning once."""
     by_kind: dict[tuple[str, str | None], list[NudgeWarning]] = {}
-    for result, held in workers.map(partial(_visit, work), shared, parts):
+    n_rows, n_unparsed = 0, Counter[Any]()
+    parts = (_surveyed(part, workers) for part in parts)
+    for result, held, n_own, unparsed in workers.map(partial(_visit, work), shared, parts):
+        n_rows += n_own
+        n_unparsed.update(unparsed)
         for warning in held:
             by_kind.setdefault((warning.cause, warning.column), []).append(warning)
         yield result
     for first, *others in by_kind.values():
         more = f" Likewise in {count_of(len(others), 'other part')}." if others else ""
-        issue(first.reworded(first.problem + more))
+        warning = first.reworded(first.problem + more)
+        if warning.cause == UNPARSED:
+            refuse_if_most(n_unparsed[warning.column], n_rows, warning)
+        issue(warning)

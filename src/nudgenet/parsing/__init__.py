@@ -1,1 +1,1 @@
-"""Text to numbers, dates and gaps. It knows spellings, not files."""
+"""Text to numbers, dates, labels and gaps. It knows spellings, not files. Start at `column`."""

@@ -14,6 +14,7 @@ import numpy as np
 
 Label: TypeAlias = str | bool | int | float
 
+EXACT_UP_TO = 2**53  # A float holds every whole number up to this.
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
@@ -117,6 +118,8 @@ def from_objects(values: Iterable[Any]) -> Cells:
         for value in values
     ]
     kinds = set(map(type, plain))
+    if kinds == {int, NoneType} and any(abs(value or 0) > EXACT_UP_TO for value in plain):
+        return Categorical.of(plain)  # Long identifiers, which floats would round.
     if kinds <= {int, float, NoneType}:
         return np.array(plain, np.int64 if kinds == {int} else np.float64)
     if all(issubclass(kind, datetime | NoneType) for kind in kinds):

@@ -1,6 +1,9 @@
-"""Dates as people write them: 31/01/24, Jan 31, 2024 5:30 pm, 20240131T173000."""
+"""Dates as people write them: 31/01/24, 3. März 2024, Jan 31, 2024 5:30 pm, 2024-W05.
 
-import calendar
+Polars reads a column in one of the usual formats, and `datetime` reads ISO 8601. The rest is read
+here, because dateutil and dateparser are a hundred times slower, and make a date of `A1` or `12`.
+"""
+
 import functools
 import itertools
 import math
@@ -12,88 +15,99 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nudgenet.parsing import locales
+from nudgenet.parsing.formats import ColumnFormat, Readings
+
 _LONGEST = 64
 _NO_DATE = np.iinfo(np.int64).min  # NumPy's NaT.
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 _SECOND, _DAY = 10**6, 86_400 * 10**6
 _SPREADSHEET_EPOCH = -25_569 * _DAY
-_LAST_SHORT_YEAR = 49  # 49 is 2049, and 50 is 1950.
+_USUAL = ColumnFormat()
 
-_MONTH_NAMES = "january february march april may june july august september october november"
-_MONTHS = {
-    name[:length]: month
-    for month, name in enumerate([*_MONTH_NAMES.split(), "december"], 1)
-    for length in (3, 4, len(name))
-}
+# No library maps these to offsets, since many are ambiguous: IST is Indian, Irish or Israeli.
 _ZONES = {"": 0, "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4}
 _ZONES |= {"cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)|\d{8}T\d")
 _CLOCK = re.compile(
     rf"""
-    (?:,?\ (?:at\ )?|(?<=\d)t) (\d\d?) (?=:|\ ?[ap]\.?m\b|\.\d\d(?:\.\d\d)?$)
+    (?:,?\ |(?<=\d)t) (\d\d?) (?=:|\ ?[ap]\.?m\b|\.\d\d(?:\.\d\d)?$)
     (?:[:.](\d\d))? (?:[:.](\d\d(?:[.,]\d+)?))? (?:\ ?([ap])\.?m\.?)?
     (?:\ ?({"|".join(filter(None, _ZONES))})\b)? (?:\ ?([-+])(\d\d?):?(\d\d)?)?
     """,
     re.VERBOSE,
 )
-_FILLER = re.compile(
-    r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b"
-    r"|(?<=\d)(?:st|nd|rd|th)\b|\bof\b"
+# Digits alone need a date's punctuation: 1.2.10 is more likely a version, and 3.2024 a number.
+_ALL_DIGITS = re.compile(
+    r"\d+([-/])\d+\1\d+|(?=\d\d\.\d\d|.*\d{4})\d+\. ?\d+\. ?\d+"
+    r"|(?:19|20)\d\d[-/]\d\d|\d\d?/(?:19|20)\d\d|\d{4}[年년].+"
 )
-_DAY_FORMS = [
-    re.compile(form.replace("_", "[-/., ]*").replace("YEAR", r"(?P<year>\d{4}|\d\d)"), re.ASCII)
-    for form in (
-        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        r"(?P<either>\d\d?)([-/])(?P<other>\d\d?)\2YEAR",
-        # 1.2.10 is more likely a version.
-        r"(?=\d\d\.\d\d|.*\d{4})(?P<either>\d\d?)\. ?(?P<other>\d\d?)\. ?YEAR",
-        r"(?P<year>\d{4})_q(?P<quarter>[1-4])",
-        r"q(?P<quarter>[1-4])_(?P<year>\d{4})",
-        r"(?P<day>\d\d?)_(?P<month>[a-z]+)_YEAR",
-        r"(?P<month>[a-z]+)_(?P<day>\d\d?)\b_YEAR",
-        r"(?P<year>\d{4})_(?P<month>[a-z]+)_(?P<day>\d\d?)?",
-        r"(?P<month>[a-z]+)_(?P<year>\d{4})",
-        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",  # A spreadsheet's month. Its day is 24-Jan.
-        r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
-        r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
-    )
-]
-_DOTTED = re.compile(r"\s*\d\d?\. ?\d\d?\.")
+# Each number's count of digits, and a for each word. This spares most labels a look at Babel.
+_OUTLINE = re.compile(r"[a12]{0,4}4[a12]{0,4}|a?(?:[12]a|a[12]|[12][12])2")
+_FILLER_WORDS = "st nd rd th of at de del den le er a las alle om um uhr kl r feira \u0433 \u0440"
+_FILLERS = set(map(locales.bare, [*_FILLER_WORDS.split(), *"年月日년월일"]))
+# A day's fields, by its shape: Y is four digits, n is one or two, and M is a month's name. q and w
+# are the letters in 2024Q1 and 2024-W05. Where there are two orders, the month first comes first.
+_ORDERS = {"nnY": "mdy dmy", "nnn": "mdy dmy", "Ynn": "ymd", "Yn": "ym", "nY": "my"}
+_ORDERS |= {"nMY": "dmy", "nMn": "dmy", "MnY": "mdy", "Mnn": "mdy", "YMn": "ymd"}
+_ORDERS |= {"YM": "ym", "MY": "my", "Mn": "my", "Yqn": "y_q", "qnY": "_qy", "nqY": "q_y"}
+_ORDERS |= {"Ywn": "y_w", "Ywnn": "y_wd", "wnY": "_wy"}
+
 _BULK_DAYS = {None: ["%Y-%m-%d"], False: ["%m/%d/%Y"], True: ["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"]}
 _BULK_TIMES = ["", " %I:%M:%S %p", " %I:%M %p"] + [
     f"{joint}%H:%M{rest}" for joint in " T" for rest in (":%S%.f", ":%S%.f%#z", "")
 ]
 
 
-def _midnight(year: int, month: int, day: int) -> int:
+def _midnight(y: int, m: int = 1, d: int = 1, q: int = 0, w: int | None = None, _: int = 0) -> int:
     try:
-        return calendar.timegm(date(year, month, day).timetuple()) * _SECOND
+        day = date(y, 3 * q - 2 if q else m, d) if w is None else date.fromisocalendar(y, w, d)
     except ValueError:
         return _NO_DATE
+    return (day - _EPOCH.date()).days * _DAY
+
+
+def _fields(tokens: list[str], languages: tuple[str, ...]) -> list[tuple[str, int]]:
+    """Each token's letter in the shape, and its number."""
+    fields = []
+    for place, token in enumerate(tokens):
+        if token.isdecimal():
+            fields.append(({1: "n", 2: "n", 4: "Y"}.get(len(token), "!"), int(token)))
+        elif len(token) == 1:
+            fields.append((token if token in "qw" else "!", 0))
+        # Before a whole date, mar is a Tuesday in Spanish or French.
+        elif token in locales.months(languages) and (place or len(tokens) <= 3):
+            fields.append(("M", locales.months(languages)[token]))
+        elif token not in locales.weekdays(languages):
+            fields.append(("?", 0))
+    return fields
 
 
 @functools.lru_cache(4096)
-def _read_day(text: str) -> tuple[int, int]:
-    text = _FILLER.sub("", text).strip(" ,.")
-    match = next(filter(None, (form.fullmatch(text) for form in _DAY_FORMS)), None)
-    if not match:
+def _read_day(text: str, first_year: int) -> tuple[int, int]:
+    text = text.strip(" ,.")
+    tokens = [locales.bare(each) for each in re.findall(r"\d+|[^-\d ,./']+", text)]
+    tokens = [token for token in tokens if token not in _FILLERS]
+    outline = "".join(str(len(token)) if token.isdecimal() else "a" for token in tokens)
+    if not (_OUTLINE.fullmatch(outline) or re.fullmatch(r"\D{3,5}-\d\d", text)):  # As is Jan-24.
         return _NO_DATE, _NO_DATE
-    parts = {
-        name: int(part) if part.isdigit() else _MONTHS.get(part, 0)
-        for name, part in match.groupdict("1").items()
-    }
-    year = parts["year"]
-    if len(match["year"]) == 2:
-        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
-    if "either" in parts:
-        either, other = parts["either"], parts["other"]
-        return _midnight(year, either, other), _midnight(year, other, either)
-    month = 3 * parts["quarter"] - 2 if "quarter" in parts else parts["month"]
-    return (_midnight(year, month, parts.get("day", 1)),) * 2
+    for languages in (locales.ENGLISH, locales.COMMON):
+        fields = _fields(tokens, languages)
+        shape, numbers = "".join(each[0] for each in fields), [each[1] for each in fields]
+        if "?" not in shape or "!" in shape:
+            break
+    is_punctuated = shape.strip("Yn") or _ALL_DIGITS.fullmatch(re.sub(r"^\D+|\D+$", "", text))
+    if shape not in _ORDERS or not is_punctuated:
+        return _NO_DATE, _NO_DATE
+    if "Y" not in shape:
+        numbers[-1] = first_year + (numbers[-1] - first_year) % 100
+    days = [_midnight(**dict(zip(order, numbers, strict=True))) for order in _ORDERS[shape].split()]
+    return days[0], days[-1]
 
 
-def _since_midnight(clock: re.Match[str]) -> int | None:
+def _time_and_offset(clock: re.Match[str]) -> tuple[int, int] | None:
+    """The local time since midnight, and how far that is ahead of UTC, in microseconds."""
     hours, minutes, seconds, half, zone, sign, zone_hours, zone_minutes = clock.groups("")
     hour, minute, second = int(hours), int(minutes or 0), float(seconds.replace(",", ".") or 0)
     if hour > (12 if half else 24) or minute > 59 or second >= 61:
@@ -101,10 +115,11 @@ def _since_midnight(clock: re.Match[str]) -> int | None:
     if half:
         hour = hour % 12 + 12 * (half == "p")
     offset = (60 * int(zone_hours or 0) + int(zone_minutes or 0)) * (-1 if sign == "-" else 1)
-    return round((60 * (60 * (hour - _ZONES[zone]) + minute - offset) + second) * _SECOND)
+    local = round((3600 * hour + 60 * minute + second) * _SECOND)
+    return local, (60 * _ZONES[zone] + offset) * 60 * _SECOND
 
 
-def _read_date(value: Any) -> tuple[int, int]:
+def _read_date(value: Any, first_year: int) -> tuple[int, int]:
     """Microseconds since 1970 in UTC, if the month comes first and if the day does."""
     text = str(value).strip()
     if _ISO.match(text):
@@ -117,28 +132,53 @@ def _read_date(value: Any) -> tuple[int, int]:
     if len(text) > _LONGEST:
         return _NO_DATE, _NO_DATE
     text = " ".join(text.lower().split())
-    clock = _CLOCK.search(text)
-    if not clock:
-        return _read_day(text)
-    time = _since_midnight(clock)
+    if not (clock := _CLOCK.search(text)):
+        return _read_day(text, first_year)
+    time = _time_and_offset(clock)
     month_first, day_first = (
-        _NO_DATE if time is None or day == _NO_DATE else day + time
-        for day in _read_day(text[: clock.start()] + text[clock.end() :])
+        _NO_DATE if time is None or day == _NO_DATE else day + time[0] - time[1]
+        for day in _read_day(text[: clock.start()] + text[clock.end() :], first_year)
     )
     return month_first, day_first
 
 
 def evident_days(text: str) -> float:
-    """Days since 1970, or NaN unless the text has exactly one reading."""
-    readings = set(_read_date(text)) - {_NO_DATE}
+    """Days since 1970, or NaN unless the text has one reading whatever its column's format."""
+    readings = set(_read_date(text, _USUAL.first_year))
+    if not _ISO.match(text):
+        readings.update(_read_date(text, _USUAL.first_year - 100))
+    readings.discard(_NO_DATE)
     return readings.pop() / _DAY if len(readings) == 1 else math.nan
 
 
-def read_dates(values: Sequence[Any], known_unit: str = "") -> tuple[np.ndarray, str]:
-    """Both readings of each value, (n_values, 2), and "." if they are written as 31.01.2024."""
-    pairs = np.array([_read_date(value) for value in values], np.int64).reshape(-1, 2)
-    is_dotted = any(_DOTTED.match(str(value)) for value in values[:10])
-    return pairs.view("datetime64[us]"), "." * is_dotted
+def date_if_evident(value: Any, known: ColumnFormat) -> np.ndarray | None:
+    readings = set(_read_date(value, known.first_year)) - {_NO_DATE}
+    return np.array([*readings], "datetime64[us]") if len(readings) == 1 else None
+
+
+def read_dates(values: Sequence[Any], known: ColumnFormat) -> Readings:
+    pairs = np.array([_read_date(value, known.first_year) for value in values], np.int64)
+    is_dotted = any(re.match(r"\s*\d\d?\. ?\d\d?\.", str(value)) for value in values[:10])
+    return Readings(pairs.reshape(-1, 2).view("datetime64[us]"), "." * is_dotted)
+
+
+def short_years(values: Sequence[Any], pairs: np.ndarray) -> np.ndarray:
+    """The distinct years, as they were read, of the values that give only two digits of theirs."""
+    years = np.fmin(*pairs.T).astype("datetime64[Y]")
+    texts = zip(map(str, values), years.astype(str), strict=True)
+    is_short = np.array([year not in text and not _ISO.match(text) for text, year in texts], bool)
+    return np.unique(years[is_short & ~np.isnat(years)]).astype(np.int64) + 1970
+
+
+def first_year_for(years: np.ndarray) -> int:
+    """Where to start the century, so that it does not cut a run such as 38, 47 and 55 in two."""
+    steps = np.diff(years, append=years[0] + 100)  # The last one crosses the usual cut.
+    if steps[-1] > 2 and 2 * steps[-1] >= steps.max():
+        return _USUAL.first_year
+    if steps.max() <= 2:
+        return 1930  # Every year is there, so follow spreadsheets.
+    earliest = 1900 + years[(steps.argmax() + 1) % len(years)] % 100
+    return int(earliest - min(steps.max() // 2, 10))
 
 
 def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
@@ -171,5 +211,5 @@ def dates_in_bulk(
         if first.str.to_datetime(day + time, strict=False).count():
             read = text.str.to_datetime(day + time, time_unit="us", strict=False, cache=False)
             # Polars takes a short year as written, so those are left to `read_dates`.
-            return pl.when(read.to_physical() >= _midnight(1000, 1, 1)).then(read)
+            return pl.when(read.to_physical() >= _midnight(1000)).then(read)
     return None

@@ -19,7 +19,10 @@ _NO_FOR_YES = {"yes": "no", "true": "false", "y": "n", "t": "f", "1": "0", "1.0"
 _NO_FOR_YES |= {"ja": "nein", "wahr": "falsch", "oui": "non", "vrai": "faux"}
 TRUTHS = dict.fromkeys(_NO_FOR_YES, True) | dict.fromkeys(_NO_FOR_YES.values(), False)
 
-_SAMPLE = 2000
+DASHES = frozenset("-\N{EN DASH}\N{EM DASH}")
+
+_CODE = re.compile(r"9+\d?(\.9+)?|(\d)\2+")  # As surveys use: 9, 98, 999.9, 77.
+_SAMPLE, _MOST_MARKERS = 2000, 5
 
 
 def folded(value: Any) -> str:
@@ -51,23 +54,37 @@ def no_and_yes(values: Sequence[Any]) -> tuple[Any, ...]:
     return values[answers.index(False)], values[answers.index(True)]
 
 
-def likely_marker(numbers: np.ndarray) -> float | None:
-    """A frequent value that lies far outside all the others, such as -200 or 9999."""
-    sample = np.sort(numbers[:: len(numbers) // _SAMPLE + 1])
-    if len(sample) and not np.isfinite(sample[-1]):
-        sample = sample[np.isfinite(sample)]
-    often = max(3, len(sample) // 200)
-    if len(sample) <= often:
-        return None
-    for ordered in (sample, sample[::-1]):
-        value = float(ordered[0])
-        is_round = value.is_integer() or "99" in f"{value:g}"
-        if value == 0 or value != ordered[often - 1] or not is_round:
-            continue
-        rest = ordered[ordered != value]
-        if np.count_nonzero(rest[1:] != rest[:-1]) < 4:
-            continue
+def _markers_at_start(ordered: np.ndarray) -> list[float]:
+    """The longest run of values at this end that look like codes, and lie far from the others."""
+    if ordered[0] == 0 or not (ordered[0] % 1 == 0 or "99" in f"{ordered[0]:g}"):
+        return []
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    often, markers = max(3, len(ordered) // 200), []
+    for n_codes in range(1, min(_MOST_MARKERS, len(starts) - 5) + 1):
+        codes, rest = ordered[starts[:n_codes]].tolist(), ordered[starts[n_codes] :]
+        are_codes = all(
+            _CODE.fullmatch(f"{abs(code):.10g}") or (code < 0 and code % 1 == 0 and count >= often)
+            for code, count in zip(codes, np.diff(starts[: n_codes + 1]), strict=True)
+        )
+        # Beside a heap of zeros, a heap of ones or hundreds is the other end of a scale.
+        is_lone_heap = n_codes == 1 and codes[0] != 1 and rest[len(rest) // 2] != rest[-1]
         nearest, farthest = float(rest[0]), float(rest[-1])
-        if abs(nearest - value) > abs(farthest - nearest) or (value <= -9 and nearest >= 0):
-            return value
-    return None
+        is_far = abs(nearest - codes[-1]) > abs(farthest - nearest)
+        is_far = is_far or (codes[0] <= -9 and codes[-1] < 0 <= nearest)
+        if starts[n_codes] >= often and is_far and (are_codes or is_lone_heap):
+            markers = codes
+    return markers
+
+
+def likely_markers(numbers: np.ndarray) -> list[float]:
+    """Frequent values that lie far outside all the others, such as -200, or 98 and 99."""
+    sample = np.sort(numbers[:: len(numbers) // _SAMPLE + 1])
+    if len(sample) and not np.isfinite(sample[[0, -1]]).all():
+        sample = sample[np.isfinite(sample)]
+    markers: list[float] = []
+    for step in (1, -1, 1):  # The codes at one end may have hidden those at the other.
+        if len(sample) and (found := _markers_at_start(sample[::step])):
+            markers, sample = markers + found, sample[~np.isin(sample, found)]
+        elif step < 0:
+            break
+    return sorted(map(float, markers))

@@ -35,9 +35,10 @@ class Matcher:
         return self._loose.get(_loosely(key), UNKNOWN) if index is None else index
 
 
-def in_use(words: Categorical) -> Categorical:
+def in_use(categorical: Categorical) -> Categorical:
     """The same rows, with no more values than rows: a slice need not pay for the whole column."""
-    if len(words.values) <= len(words):
-        return words
-    used, codes = np.unique(np.append(words.codes, -1), return_inverse=True)
-    return Categorical(codes[:-1] - 1, [words.values[index] for index in used[1:].tolist()])
+    if len(categorical.values) <= len(categorical):
+        return categorical
+    used, codes = np.unique(np.append(categorical.codes, -1), return_inverse=True)
+    values = [categorical.values[index] for index in used[1:].tolist()]
+    return Categorical(codes[:-1] - 1, values)

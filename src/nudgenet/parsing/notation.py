@@ -1,25 +1,30 @@
 """A column of text as numbers or as dates, under either of two conventions.
 
 1,234 and 01/02/2024 can each be read in two ways. So every distinct value is read in both, and
-those that make sense in only one way show which way the column is written.
+those that make sense in only one way vote for it.
 """
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
-from nudgenet.parsing.cells import Categorical
-from nudgenet.parsing.dates import dates_from_numbers, dates_in_bulk, read_dates
-from nudgenet.parsing.markers import GAPS_AMONG_VALUES, TRUTHS, folded
-from nudgenet.parsing.numbers import CLOCK_UNITS, numbers_in_bulk, read_numbers
-from nudgenet.parsing.series import categorical_of, computed
+from nudgenet.parsing.cells import Categorical, key_of
+from nudgenet.parsing.dates import date_if_evident, dates_from_numbers, dates_in_bulk, read_dates
+from nudgenet.parsing.formats import ColumnFormat, Readings
+from nudgenet.parsing.markers import DASHES, GAPS_AMONG_VALUES, TRUTHS, folded
+from nudgenet.parsing.numbers import is_number, number_if_evident, numbers_in_bulk, read_numbers
+from nudgenet.parsing.series import Text, categorical_of, computed
+from nudgenet.parsing.units import SCALED, is_measure
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 256, 16
-_OVERWHELMING = 0.9
+NO_FORMAT = ColumnFormat()
+_NOTHING = Categorical.of([])
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +32,11 @@ class Notation:
     form: str
     option: str  # The reading option, and the field of `ColumnFormat`, that holds the convention.
     conventions: tuple[Any, Any]
-    hints: Mapping[str, Any]  # The convention that usually goes with a unit.
+    customs: Mapping[str, Any]  # The convention that usually goes with a unit.
     remedy: str
     gap: Any
-    read: Callable[[Sequence[Any], str], tuple[np.ndarray, str]]
+    read: Callable[[Sequence[Any], ColumnFormat], Readings]
+    if_evident: Callable[[Any, ColumnFormat], np.ndarray | None]
     in_bulk: Callable[[pl.Expr, Sequence[str], Any, str], pl.Expr | None]
 
 
@@ -38,10 +44,11 @@ NUMBERS = Notation(
     "numbers",
     "decimal",
     (".", ","),
-    {"$": ".", "£": "."},
+    {"$": ".", "£": ".", "₹": "."},
     "Name the decimal mark with decimal='.' or decimal=',' (--decimal in the command line).",
     np.float64("nan"),
     read_numbers,
+    number_if_evident,
     numbers_in_bulk,
 )
 DATES = Notation(
@@ -52,159 +59,199 @@ DATES = Notation(
     "Say which comes first with day_first=True or False (--day-first or --month-first).",
     np.datetime64("NaT", "us"),
     read_dates,
+    date_if_evident,
     dates_in_bulk,
 )
 NOTATIONS = {notation.form: notation for notation in (NUMBERS, DATES)}
 
 
-def sample_of(text: Categorical | pl.Series, missing: Sequence[str] = ()) -> list[Any]:
+class Votes(NamedTuple):
+    """How many rows can be read only in the first way, only in the second, and in both."""
+
+    first: float = 0
+    second: float = 0
+    ambiguous: float = 0
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, counts: np.ndarray) -> "Votes":
+        if not len(pairs):
+            return cls()
+        not_first, not_second = np.isnan(pairs).T
+        masks = not_second > not_first, not_first > not_second, _is_ambiguous(pairs)
+        return cls(*(float(counts[mask].sum()) for mask in masks))
+
+    def plus(self, other: "Votes") -> "Votes":
+        return Votes(*map(sum, zip(self, other, strict=True)))
+
+    def winner(self, notation: Notation, beyond_doubt: bool = False) -> Any:
+        """The convention of nearly all the votes. Beyond doubt, they are more than a few cells."""
+        most = max(self.first, self.second)
+        if most <= 0.9 * (self.first + self.second):
+            return None
+        if beyond_doubt and (most < 2 or 5 * most < sum(self)):
+            return None
+        return notation.conventions[self.second > self.first]
+
+
+def _is_ambiguous(pairs: np.ndarray) -> np.ndarray:
+    return (pairs[:, 0] < pairs[:, 1]) | (pairs[:, 0] > pairs[:, 1])
+
+
+def sample_of(text: Text, missing: Sequence[str] = ()) -> list[Any]:
     """A few of a column's distinct values, none of them a gap."""
     if isinstance(text, Categorical):
         values = text.values
     else:
         present = text.drop_nulls()
         values = list(dict.fromkeys(present.gather_every(len(present) // _SAMPLE_ROWS + 1)))
-    values = values[:: len(values) // _SAMPLE_VALUES + 1]
     return [
         value
-        for value in values
+        for value in values[:: len(values) // _SAMPLE_VALUES + 1]
         if folded(value) not in GAPS_AMONG_VALUES and str(value).strip() not in missing
     ]
 
 
-def likely_notation(sample: Sequence[Any]) -> Notation | None:
-    """The one in which a fair share of the sample can be read."""
+def likely_notation(sample: Sequence[Any], among: Iterable[Notation]) -> Notation | None:
+    """The one in which the most of the sample can be read, if that is a fair share."""
     with_digits = [value for value in sample if any(map(str.isdigit, str(value)[:20]))]
-    if not with_digits or 3 * len(with_digits) < len(sample):
-        return None
-    counts = {}
-    for notation in NOTATIONS.values():
-        readings, unit = notation.read(with_digits, "")
-        # 10.03.04 is a time of day only where its column does worse as dates.
-        counts[notation] = np.sum(~np.isnan(readings).all(axis=1)) - (unit in CLOCK_UNITS) / 2
-        if counts[notation] == len(sample):
+    best, most = None, max(len(sample) / 3, 1) - 0.6
+    for notation in among if len(with_digits) > most else ():
+        pairs, unit, in_other_unit, *_ = notation.read(with_digits, NO_FORMAT)
+        # 10.03.04 and Q1 2024 are numbers only where their column does worse as dates.
+        count = np.sum(~np.isnan(pairs).all(axis=1)) + len(in_other_unit)
+        count -= (notation is NUMBERS and is_measure(unit)) / 2
+        if count > most:
+            best, most = notation, count
+        if count == len(sample):
             break
-    best = max(counts, key=counts.__getitem__)
-    return best if 3 * counts[best] >= len(sample) else None
-
-
-def read_if_evident(
-    text: Categorical | pl.Series, notation: Notation, unit: str
-) -> np.ndarray | None:
-    """A lone cell with only one reading, which needs none of the slower work of `Parsed`."""
-    if not isinstance(text, Categorical) or len(text) != 1 or text.codes[0] != 0:
-        return None
-    readings = notation.read(text.values[:1], unit)[0][0]
-    first, second = readings
-    return readings[:1] if first == second or (first == first and second != second) else None
+    return best
 
 
 @functools.lru_cache(256)
 def read_markers(missing: tuple[str, ...], notation: Notation) -> list[Any]:
     """In both conventions: users type a marker as their file has it, or as Python does."""
-    readings = np.ravel([notation.read([marker], "")[0] for marker in missing])
+    if notation is NUMBERS:  # The marker <5 or A1 says nothing of the number 5 or 1.
+        missing = tuple(
+            each for each in missing if is_number(each) or re.match(r"-?\d[^+]*$", each)
+        )
+    readings = np.ravel([notation.read([marker], NO_FORMAT).pairs for marker in missing])
     return list(np.unique(readings[~np.isnan(readings)]))
 
 
-def _votes(readings: np.ndarray) -> tuple[int, int]:
-    """How many values can be read only in the first way, and how many only in the second."""
-    not_first, not_second = np.isnan(readings).T
-    return int(np.sum(not_second > not_first)), int(np.sum(not_first > not_second))
-
-
-def _winner(votes: tuple[int, int], notation: Notation) -> Any:
-    is_clear = max(votes) > _OVERWHELMING * sum(votes)
-    return notation.conventions[votes.index(max(votes))] if is_clear else None
-
-
 class Parsed:
-    """`words` are the cells left to Python: all of them, but for those that Polars could read."""
+    """Both readings of a column. Polars reads the simple cells of a long one, and Python the rest.
+
+    rest: the cells left to Python
+    readings, is_unparsed: for each distinct value of those
+    """
 
     def __init__(
         self,
-        text: Categorical | pl.Series,
+        text: Text,
         notation: Notation,
-        missing: Sequence[str] = (),
-        unit: str = "",
+        known: ColumnFormat = NO_FORMAT,
+        sample: list[Any] | None = None,
     ) -> None:
-        self.notation = notation
+        self.text, self.notation, self.known = text, notation, known
+        self.sample = sample_of(text, known.missing) if sample is None else sample
+        if isinstance(text, Categorical) or not self._read_in_bulk(text):
+            self.read_without_bulk()
+
+    def _read_rest(self, rest: Categorical, known: ColumnFormat) -> None:
+        values = rest.values
+        if known.missing:
+            values = ["" if str(value).strip() in known.missing else value for value in values]
+        self.rest, self.readings = rest, self.notation.read(values, known)
+        self.unit, pairs = self.readings.unit, self.readings.pairs
+        self.is_unparsed = np.isnan(pairs).all(axis=1)
+        for index in np.flatnonzero(self.is_unparsed).tolist():
+            word = folded(values[index])
+            self.is_unparsed[index] = word not in GAPS_AMONG_VALUES
+            if known.dash_is_zero and word in DASHES:
+                pairs[index] = 0
+        self.votes = Votes.of(pairs, rest.counts())
+
+    def read_without_bulk(self) -> None:
         self._bulk: np.ndarray | None = None
-        self.shown, self.unit = None, unit
-        self.words = text if isinstance(text, Categorical) else self._read_bulk(text, missing)
-        values = self.words.values
-        self._readings, own_unit = notation.read(values, self.unit)
-        self.unit = own_unit if values else self.unit
-        self.is_stray = np.isnan(self._readings).all(axis=1)
-        for index in np.flatnonzero(self.is_stray).tolist():
-            self.is_stray[index] = folded(values[index]) not in GAPS_AMONG_VALUES
-        if missing:
-            is_marker = np.array([str(value).strip() in missing for value in values], bool)
-            self._readings[is_marker], self.is_stray[is_marker] = notation.gap, False
-        votes = _votes(self._readings)
-        self.is_mixed = all(votes)
-        if self.shown is None:
-            self.shown = _winner(votes, notation)
+        self.bulk_convention, self._rest_rows = None, np.arange(0)
+        self._read_rest(categorical_of(self.text), self.known)
 
-    def _read_bulk(self, text: pl.Series, missing: Sequence[str]) -> Categorical:
-        sample = sample_of(text, missing)
-        readings, self.unit = self.notation.read(sample, self.unit)
-        shown = _winner(_votes(readings), self.notation)
-        reader = self.notation.in_bulk(pl.first(), sample, shown, self.unit) if sample else None
+    def _read_in_bulk(self, text: pl.Series) -> bool:
+        """As a sample suggests. False if it suggests nothing, or if the other cells belie it."""
+        notation, sample = self.notation, self.sample
+        pairs, unit, *_ = notation.read(sample, self.known)
+        votes = Votes.of(pairs, np.ones(len(sample)))
+        convention = votes.winner(notation, beyond_doubt=votes.ambiguous > 0)
+        reader = notation.in_bulk(pl.first(), sample, convention, unit) if sample else None
         if reader is None:
-            return categorical_of(text)
+            return False
         bulk = computed(text, reader)
-        self._rest: np.ndarray = np.empty(0, np.int64)
+        self._bulk, self.bulk_convention = bulk.to_numpy(), convention
+        self._rest_rows = np.arange(0)
         if bulk.null_count() > text.null_count():
-            self._rest = (bulk.is_null() & text.is_not_null()).arg_true().to_numpy()
-        rest = categorical_of(text.gather(self._rest))
-        if 10 * len(rest) > len(text) and any(_votes(self.notation.read(rest.values, "")[0])):
-            return categorical_of(text)  # The sample may have misled, so let every value vote.
-        self._bulk, self.shown = bulk.to_numpy(), shown
-        return rest
+            self._rest_rows = (bulk.is_null() & text.is_not_null()).arg_true().to_numpy()
+        rest = categorical_of(text.gather(self._rest_rows)) if self._rest_rows.size else _NOTHING
+        self._read_rest(rest, replace(self.known, unit=unit))
+        against = 0 if convention is None else self.votes[convention == notation.conventions[0]]
+        if 20 * against > len(text) or (notation is NUMBERS and self.unit != unit):
+            return False
+        self.unit = unit
+        if convention is not None:  # The rows that Polars read vote as the sample did.
+            self.votes = self.votes.plus(Votes(*(n * bulk.count() / len(sample) for n in votes)))
+        return True
 
-    def read_strays(self) -> None:
+    def read_leniently(self) -> None:
         """The column's kind is known, so yes may be 1, and 45322 a spreadsheet's date."""
-        strays = np.flatnonzero(self.is_stray)
-        values = [self.words.values[index] for index in strays]
+        if not (unparsed := np.flatnonzero(self.is_unparsed)).size:
+            return
+        values = [self.rest.values[index] for index in unparsed]
         if self.notation is NUMBERS:
             read = np.array([TRUTHS.get(folded(value), np.nan) for value in values], np.float64)
         else:
-            read = dates_from_numbers(np.fmin(*read_numbers(values)[0].T))
-        self._readings[strays], self.is_stray[strays] = read[:, None], np.isnan(read)
+            plain = [value if is_number(str(value)) else None for value in values]
+            read = dates_from_numbers(np.fmin(*read_numbers(plain, NO_FORMAT).pairs.T))
+        self.readings.pairs[unparsed], self.is_unparsed[unparsed] = read[:, None], np.isnan(read)
 
-    def ambiguous_value(self) -> Any:
-        """One that the convention matters to, or None."""
-        first, second = self._readings.T
-        differs = (first < second) | (first > second)
-        return self.words.values[differs.argmax()] if differs.any() else None
+    def is_ambiguous(self) -> np.ndarray:
+        return _is_ambiguous(self.readings.pairs)
+
+    def is_against(self, convention: Any) -> np.ndarray:
+        """Which values can only be read in the other way."""
+        is_gap = np.isnan(self.readings.pairs)
+        return is_gap[:, int(convention == self.notation.conventions[1])] & ~is_gap.all(axis=1)
 
     def per_value(self, convention: Any) -> np.ndarray:
         """A value that can only be read in the other way is read in that way."""
         place = int(convention == self.notation.conventions[1])
-        chosen, other = self._readings[:, place], self._readings[:, 1 - place]
+        chosen, other = self.readings.pairs[:, place], self.readings.pairs[:, 1 - place]
         return np.where(np.isnan(chosen), other, chosen)
 
     def cells(self, convention: Any) -> np.ndarray:
-        rest = self.words.per_row(
-            self.per_value(convention), self.notation.gap, self._readings.dtype
-        )
-        if self._bulk is None:
-            return rest
-        if not len(rest):
-            return self._bulk
-        cells = self._bulk.astype(rest.dtype)
-        cells[self._rest] = rest
+        dtype = self.readings.pairs.dtype
+        rest = self.rest.per_row(self.per_value(convention), self.notation.gap, dtype)
+        if self._bulk is None or not len(rest):
+            return rest if self._bulk is None else self._bulk
+        cells = self._bulk.astype(dtype)
+        cells[self._rest_rows] = rest
         return cells
 
-    def count_read(self) -> tuple[int, int]:
-        """How many rows could be read, and how many distinct values they hold."""
-        cells = self.cells(None)
-        read = cells[~np.isnan(cells)]
-        return len(read), len(np.unique(read[:: len(read) // 10_000 + 1]))
+    @property
+    def reading(self) -> str:
+        """What its cells are read as, for a message."""
+        names_unit = self.readings.in_other_unit and self.unit not in ("", SCALED)
+        return f"numbers in {self.unit}" if names_unit else self.notation.form
 
-    def stray_rows(self) -> np.ndarray:
-        rows = np.flatnonzero(self.words.per_row(self.is_stray, False, bool))
-        return rows if self._bulk is None else self._rest[rows]
+    def unparsed_values(self) -> tuple[str, ...]:
+        return tuple(key_of(self.rest.values[index]) for index in np.flatnonzero(self.is_unparsed))
 
-    def first_stray(self) -> Any:
-        return self.words.values[self.is_stray.argmax()]
+    def count(self, values: Any) -> int:
+        """The rows that hold some of the values of `rest`, given as a mask or as a list."""
+        return int(self.rest.counts()[values].sum())
+
+    def example(self, values: Any) -> str:
+        """The first of those, and its row, for a message."""
+        is_chosen = np.zeros(len(self.rest.values), bool)
+        is_chosen[values] = True
+        place = self.rest.per_row(is_chosen, False, bool).argmax()
+        row = place if self._bulk is None else self._rest_rows[place]
+        return f"{str(self.rest.values[self.rest.codes[place]])[:40]!r} in row {row + 1:,}"

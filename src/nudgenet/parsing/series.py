@@ -1,10 +1,12 @@
 """Work on a column that Polars holds."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from nudgenet.parsing.cells import Categorical
+
+Text: TypeAlias = Categorical | pl.Series
 
 _QUICKER_IN_POLARS, _WORTH_SHARING = 2500, 50_000  # Rows.
 
@@ -15,7 +17,9 @@ def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
     return series.to_frame("values").lazy().select(expression).collect(engine=engine).to_series()
 
 
-def categorical_of(text: pl.Series) -> Categorical:
+def categorical_of(text: Text) -> Categorical:
+    if isinstance(text, Categorical):
+        return text
     if len(text) < _QUICKER_IN_POLARS:
         return Categorical.of(text.to_list())
     # The first rows often hold every value, which saves hashing the others twice.
