@@ -99,9 +99,15 @@ def test_a_new_kind_of_doubt_appears_without_its_remedy(page, show, house_model)
 
 def test_doubts_about_the_model_are_on_the_page(show, house_model):
     guessing = {"price": replace(house_model.summary.validation["price"], beats_guessing=False)}
-    for validation, doubt in ((guessing, "not clearly better than a guess"), ({}, "never tested")):
-        summary = replace(house_model.summary, validation=validation)
-        assert doubt in show(row_report, dataclasses.replace(house_model, summary=summary), HOUSE)
+    for doubt, change in {
+        "not clearly better than a guess": {"validation": guessing},
+        "never tested": {"validation": {}},
+        "less accurate than its tests showed": {"caveats": ("Rows may have been repeated.",)},
+    }.items():
+        model = dataclasses.replace(house_model, summary=replace(house_model.summary, **change))
+        text = show(row_report, model, HOUSE)
+        assert doubt in text
+        assert PROMISE not in text
 
 
 def test_no_chance_is_headed_as_a_certainty(page, show, film_model):

@@ -141,6 +141,29 @@ def test_scores_that_nothing_checks_say_so(show, overfitted):
     assert "nothing checks" in show(nudgenet.report, unchecked, noisy_rows(20, 0))
 
 
+def test_caveats_stand_beside_the_scores(page, show, overfitted):
+    show(nudgenet.report, with_summary(overfitted, caveats=("Mind <this>.",)), noisy_rows(3, 2))
+    assert page.locator("#target-1 .caution:has(+ .tiles) li").all_inner_texts() == ["Mind <this>."]
+
+
+def test_a_category_panel_shows_both_ends_from_a_weighted_average(page, show):
+    """Of 70 zones, the dearest and the cheapest are the rarest, and the commonest is dear."""
+    zones = np.repeat(np.arange(70), [20, *[30] * 67, 2000, 20])
+    prices = np.array([30, *np.linspace(100, 200, 67), 400, 470])[zones]
+    table = pl.DataFrame({"zone": [f"Z{zone}" for zone in zones], "price": prices})
+    model = nudgenet.train(table, "price", effort="fast", loss="mse", validation=0, epochs=60)
+    assert "The 4 highest and 4 lowest of 70 values." in show(nudgenet.report, model, table)
+    labels = page.locator(".tight .label").all_inner_texts()
+    assert (labels[:3], labels[-1], len(labels)) == (["Z69", "Z68", "average"], "Z0", 9)
+    average = page.locator(".tight .average")
+    assert float(average.locator(".amount").inner_text()) == pytest.approx(prices.mean(), abs=5)
+    start = average.locator("i").bounding_box()["x"]
+    dearest, *_, cheapest = (bar.bounding_box() for bar in page.locator(".tight i").all())
+    assert [dearest["x"], cheapest["x"] + cheapest["width"]] == pytest.approx([start] * 2, abs=1)
+    few = nudgenet.effects(model, max_labels=5)["price"]["zone"]
+    assert (few.values[0], len(few.values), few.n_labels) == ("Z68", 5, 70)
+
+
 def test_what_is_amiss_in_the_table_is_on_the_report(show, film_model, film_table):
     table = film_table.head(20).with_columns(director=pl.lit("Newcomer"), liked=pl.lit("maybe"))
     with pytest.warns(NudgeWarning):

@@ -10,7 +10,7 @@ from rich.text import Text
 from nudgenet.cli.output import console, grid
 from nudgenet.insight import story
 from nudgenet.insight.compare_losses import LOSSES, LossComparison
-from nudgenet.insight.effects import Effect, effects, most_moved
+from nudgenet.insight.effects import MANY_LABELS, Effect, effects, most_moved
 from nudgenet.insight.hidden_units import HiddenUnits
 from nudgenet.insight.outcomes import Outcomes, may_be_year
 from nudgenet.insight.reasons import Answer
@@ -70,7 +70,8 @@ def _sketch(effect: Effect) -> str:
         np.array(effect.predictions),
     )
     if effect.kind not in ("number", "date"):
-        return f"lowest {values[levels.argmin()]}, highest {values[levels.argmax()]}"
+        some = f", of the {len(values):,} commonest" * (len(values) < effect.n_labels)
+        return f"lowest {values[levels.argmin()]}, highest {values[levels.argmax()]}{some}"
     blocks = "_.-=^" if console().options.ascii_only else "▁▂▃▄▅▆▇"
     heights = (levels - levels.min()) / (np.ptp(levels) or 1) * (len(blocks) - 1)
     points = np.linspace(0, len(levels) - 1, _CURVE_WIDTH).round().astype(int)
@@ -82,7 +83,7 @@ def show_importance(rows: Rows, sizes: dict[str, dict[str, float]]) -> None:
     model, outcomes = rows.model, Outcomes(rows.model)
     shown = {target: dict(list(own.items())[:_N_COLUMNS]) for target, own in sizes.items()}
     columns = {each.name for each in model.encoder.columns} & set().union(*shown.values())
-    curves = effects(model, rows, columns=sorted(columns))
+    curves = effects(model, rows, columns=sorted(columns), max_labels=MANY_LABELS)
     _say("How far a prediction moves when one column takes another row's value, and", "dim")
     _say("how it changes along the column's usual values.", "dim")
     for target in model.targets:

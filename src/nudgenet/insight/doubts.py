@@ -98,4 +98,7 @@ def model_doubts(rows: Rows, target: Target) -> list[str]:
     with recording_warnings() as found:
         summary.warn_if_guessing(target.name)
     guessing = f"In tests, the model was not clearly better than a guess at {target.name}."
-    return [guessing if warning.cause == "guessing" else warning.problem for warning in found]
+    doubts = [guessing if warning.cause == "guessing" else warning.problem for warning in found]
+    # The caveats themselves are the analyst's: they speak of training, and may name any column.
+    flattered = "The model may be less accurate than its tests showed."
+    return doubts + [flattered] * bool(summary.caveats)

@@ -1,19 +1,25 @@
 """`effects`: how the prediction changes along each column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from nudgenet.features.columns import CategoryColumn, Column, TextColumn
+from nudgenet.features.columns.category import GAP
 from nudgenet.insight.mixing import Mixer, column_index
 from nudgenet.insight.outcomes import Outcome, Outcomes
 from nudgenet.insight.rows import background_of, value_at
 from nudgenet.model.model import Model
-from nudgenet.settings import Settings
+from nudgenet.model.ranking import TOP
+from nudgenet.parsing.cells import Categorical, Cells
+from nudgenet.settings import Settings, require
 from nudgenet.workers import workers_for
 
 _ROWS_IN_ALL = 4096  # Shared among the curves, so that a wide table's take seconds.
+_POINTS_AT_ONCE = 64
+MANY_LABELS = 1000  # Among which the report and the terminal look for the highest and the lowest.
 _MANY = 500  # Past this many curves, each has a third of the points.
 
 
@@ -24,6 +30,8 @@ class Effect:
     kind: str
     values: list[Any]  # Numbers or dates in order, or the commonest labels or terms. None is a gap.
     predictions: list[float]
+    n_labels: int = 0  # That the column has in all, a gap included.
+    average: float | None = None  # Of the labels' predictions, weighted by their training rows.
 
 
 def most_moved(
@@ -34,40 +42,77 @@ def most_moved(
     return max(pairs, key=lambda pair: float(np.ptp(pair[1].predictions)))
 
 
+def _label_shares(column: Column) -> dict[str | None, float]:
+    """Of the training rows, commonest first and then a gap's. Numbers and dates have none."""
+    if isinstance(column, CategoryColumn):
+        counts = np.array(column.counts[GAP + 1 :])
+        pairs = zip(column.values, (counts / sum(column.counts)).tolist(), strict=True)
+    elif isinstance(column, TextColumn):
+        pairs = zip(column.terms, column.shares, strict=True)
+    else:
+        return {}
+    shares: dict[str | None, float] = dict(sorted(pairs, key=lambda pair: -pair[1]))
+    return shares | {None: column.gap_share or 1.0} if column.gap_share or not shares else shares
+
+
+def _grid(column: Column, stride: int, max_labels: int) -> Cells:
+    if not (labels := list(_label_shares(column))):
+        return column.grid(stride)
+    return Categorical.of(
+        label for rank, label in enumerate(labels) if rank < max_labels or label is None
+    )
+
+
+def _effects_of(column: Column, grid: Cells, predictions: np.ndarray) -> Iterator[Effect]:
+    """One for each outcome. predictions: (n_points, n_outcomes)"""
+    values, shares = [value_at(grid, point) for point in range(len(grid))], _label_shares(column)
+    weights = [shares[value] for value in values] if shares else None
+    for own in predictions.T:
+        average = float(np.average(own, weights=weights)) if shares else None
+        yield Effect(column.kind, values, own.tolist(), len(shares), average)
+
+
 def effects(
     model: Model,
     table: Any = None,
     *,
     columns: Sequence[str] | None = None,
+    max_labels: int = 12,
     seed: int = 0,
     **options: Any,
 ) -> dict[str, dict[str, Effect]]:
     """Partial dependence: by target, as in `explain`, the curve of each column or of `columns`.
 
     The other columns come from the table's rows or, without one, from the model's summaries.
+    A category or text has its `max_labels` commonest values or terms.
     """
+    require("max_labels", max_labels, TOP)
     encoder, outcomes, mixer = model.encoder, Outcomes(model), Mixer(model.encoder)
     rng = np.random.default_rng(Settings(seed=seed).seed)
     names = list(mixer.parts if columns is None else columns)
     n_rows = int(np.clip(_ROWS_IN_ALL // (len(names) or 1), 4, 128))
     background = background_of(model, table, n_rows, rng, options)
     # Encoding costs as much for one column as for all, so every column's grid is encoded at once.
-    grids = [column.grid(3 if len(names) > _MANY else 1) for column in encoder.columns]
+    stride = 3 if len(names) > _MANY else 1
+    grids = [_grid(column, stride, max_labels) for column in encoder.columns]
     points = np.arange(max(map(len, grids)))
     encoded = encoder.encode_cells([grid[points % len(grid)] for grid in grids], len(points))
 
     def averages(index: int) -> np.ndarray:
         n_points, kept = len(grids[index]), np.arange(len(grids))[None] == index
-        mixed = mixer.mix(encoded.take(slice(n_points)), background, kept)
-        return outcomes.predict(mixed).reshape(n_points, background.n_rows, -1).mean(axis=1)
+        found = []
+        for start in range(0, n_points, _POINTS_AT_ONCE):
+            some = encoded.take(slice(start, min(start + _POINTS_AT_ONCE, n_points)))
+            predicted = outcomes.predict(mixer.mix(some, background, kept))
+            found.append(predicted.reshape(some.n_rows, background.n_rows, -1).mean(axis=1))
+        return np.vstack(found)
 
     indices = range(len(grids)) if columns is None else [column_index(encoder, n) for n in names]
     curves: dict[str, dict[str, Effect]] = {outcome.name: {} for outcome in outcomes}
     with workers_for() as workers:
         results = workers.executor.map(averages, indices)
         for name, index, result in zip(names, indices, results, strict=True):
-            values = [value_at(grids[index], point) for point in range(len(result))]
-            kind = encoder.columns[index].kind
-            for outcome, own in zip(outcomes, result.T, strict=True):
-                curves[outcome.name][name] = Effect(kind, values, own.tolist())
+            found = _effects_of(encoder.columns[index], grids[index], result)
+            for outcome, effect in zip(outcomes, found, strict=True):
+                curves[outcome.name][name] = effect
     return curves

@@ -9,7 +9,7 @@ import numpy as np
 
 from nudgenet.insight import story
 from nudgenet.insight.doubts import model_doubts, row_doubts, table_doubts
-from nudgenet.insight.effects import effects
+from nudgenet.insight.effects import MANY_LABELS, effects
 from nudgenet.insight.explain import Explainer
 from nudgenet.insight.hidden_units import hidden_units
 from nudgenet.insight.importance import importance
@@ -65,7 +65,9 @@ def _target_sections(
     model, outcomes = rows.model, Outcomes(rows.model)
     sizes = importance(model, rows)
     leading = {target: list(own)[:_N_PANELS] for target, own in sizes.items()}
-    curves = effects(model, rows, columns=sorted(set().union(*leading.values())))
+    curves = effects(
+        model, rows, columns=sorted(set().union(*leading.values())), max_labels=MANY_LABELS
+    )
     sections = []
     for target, predicted in zip(model.targets, predictions, strict=True):
         own, columns = outcomes.of(target), leading[target.name]

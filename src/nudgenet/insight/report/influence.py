@@ -11,8 +11,9 @@ from nudgenet.insight.outcomes import Outcome
 from nudgenet.insight.reasons import Answer
 from nudgenet.insight.report.charts import Axis, Bar, Plot, bars
 from nudgenet.insight.rows import written
+from nudgenet.phrasing import count_of
 
-_N_BARS, _N_WORDS = 12, 7
+_N_BARS, _N_EXTREMES = 12, 4
 
 
 class Panel(NamedTuple):
@@ -22,6 +23,7 @@ class Panel(NamedTuple):
     outcome: Outcome
     plot: Plot | None
     bars: list[Bar]
+    note: str = ""
 
 
 def importance_bars(sizes: Mapping[str, float], outcome: Outcome) -> list[Bar]:
@@ -29,19 +31,31 @@ def importance_bars(sizes: Mapping[str, float], outcome: Outcome) -> list[Bar]:
     return bars((name, "", outcome.size(size), 0, size) for name, size in largest)
 
 
-def _panel(column: str, outcome: Outcome, effect: Effect, y: Axis, reach: float) -> Panel:
-    if effect.kind in ("number", "date"):
-        xs = np.array(effect.values, "datetime64[s]" if effect.kind == "date" else float)
-        xs = xs.astype(float) / (86_400 if effect.kind == "date" else 1)
-        plot = Plot(f"{outcome.title} by {column}", Axis(xs, "", effect.kind, 5), y)
-        plot.add("line", "first", xs, effect.predictions)
-        return Panel(column, outcome, plot.add("dots", "first small", xs, effect.predictions), [])
-    pairs = sorted(
-        list(zip(effect.predictions, map(written, effect.values), strict=True))[:_N_WORDS]
-    )
-    middle = float(np.mean([prediction for prediction, _ in pairs]))
-    rows = ((value, "", outcome.amount(own), middle, own) for own, value in reversed(pairs))
-    return Panel(column, outcome, None, bars(rows, [middle - reach / 2, middle + reach / 2]))
+def _curve_panel(column: str, outcome: Outcome, effect: Effect, y: Axis) -> Panel:
+    xs = np.array(effect.values, "datetime64[s]" if effect.kind == "date" else float)
+    xs = xs.astype(float) / (86_400 if effect.kind == "date" else 1)
+    plot = Plot(f"{outcome.title} by {column}", Axis(xs, "", effect.kind, 5), y)
+    plot.add("line", "first", xs, effect.predictions)
+    return Panel(column, outcome, plot.add("dots", "first small", xs, effect.predictions), [])
+
+
+def _label_panel(
+    column: str, outcome: Outcome, effect: Effect, middle: float, reach: float
+) -> Panel:
+    """The highest and the lowest, with the average that their bars start from among them."""
+    pairs = sorted(zip(effect.predictions, map(written, effect.values), strict=True), reverse=True)
+    note = ""
+    if (n_tried := len(pairs)) > 2 * _N_EXTREMES:
+        del pairs[_N_EXTREMES:-_N_EXTREMES]
+        some = f"the {n_tried:,} commonest of " * (n_tried < effect.n_labels)
+        labels = count_of(effect.n_labels, "term" if effect.kind == "text" else "value")
+        note = f"The {_N_EXTREMES} highest and {_N_EXTREMES} lowest of {some}{labels}."
+    rows = [(label, "", outcome.amount(own), middle, own) for own, label in pairs]
+    place = sum(own > middle for own, _ in pairs)
+    rows.insert(place, ("average", "", outcome.amount(middle), middle, middle))
+    drawn = bars(rows, [middle - reach / 2, middle + reach / 2])
+    drawn[place] = drawn[place]._replace(style="level average")
+    return Panel(column, outcome, None, drawn, note)
 
 
 def effect_panels(
@@ -51,7 +65,12 @@ def effect_panels(
     shown = {column: most_moved(curves, outcomes, column) for column in columns}
     levels = np.concatenate([effect.predictions for _, effect in shown.values()])
     y = Axis(levels, "", "percent" if outcomes[0].target.is_probability else "number", 5)
-    return [_panel(column, *own, y, np.ptp(levels)) for column, own in shown.items()]
+    return [
+        _curve_panel(column, outcome, effect, y)
+        if effect.average is None
+        else _label_panel(column, outcome, effect, effect.average, np.ptp(levels))
+        for column, (outcome, effect) in shown.items()
+    ]
 
 
 def waterfall(answer: Answer) -> list[Bar]:
