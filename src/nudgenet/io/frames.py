@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from nudgenet.errors import NudgeError
-from nudgenet.parsing.cells import Categorical, Cells, from_array, from_objects
+from nudgenet.parsing.cells import EXACT_UP_TO, Categorical, Cells, from_array, from_objects
 from nudgenet.parsing.series import categorical_of
 
 _IMPORTED_BY = os.getpid()
@@ -32,7 +32,7 @@ def require_polars() -> None:
 
 def _exact(floats: np.ndarray, whole: Callable[[], list[Any]]) -> Cells:
     """Whole numbers with gaps. Those that a float would round, such as long ids, become labels."""
-    if not np.any(np.abs(floats) >= 2**53):
+    if not np.any(np.abs(floats) >= EXACT_UP_TO):
         return floats
     return Categorical.of(value if isinstance(value, int) else None for value in whole())
 
