@@ -153,3 +153,9 @@ def test_a_unit_is_explained_to_those_who_must_pass_bare_numbers():
     table = open_table({"mass": ["5 kg", "900 g", "2 kg"], "rate": ["5%", "7%", "9%"]})
     notes = [unit_note(discover(table, name)[1].unit) for name in table.names]
     assert notes == ["in kg", "90% is 0.9"]
+
+
+def test_a_dash_beside_padding_or_a_note_stays_a_gap(column):
+    assert column(" 1.2345 ", " - ", " 7.5 ") == [1.2345, None, 7.5]
+    with pytest.warns(NudgeWarning, match=r"'12 \(2019\)'"):
+        assert column("-", "12 (2019)", *AMOUNTS) == [None, None, *AMOUNTS]

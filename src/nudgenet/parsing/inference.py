@@ -19,7 +19,8 @@ from nudgenet.phrasing import count_of
 _FEW_VALUES = 10  # So few distinct numbers may as well be labels.
 _MANY_VALUES, _FEW_WORDS = 50, 3  # So many numbers outweigh so few words, in however many rows.
 _MAY_BE_KELVINS = r"(?:[2-9]\d\d|\d{4})(?:\.\d+)?K"
-_ACCOUNTING = re.compile(r".*\(.*\d.*\).*|\s.*\d[.,]\d\d+\D*\s")
+# An amount in brackets, or padded on both sides.
+_ACCOUNTING = re.compile(r"\D*\(\D{0,4}[\d.,' ]+\D{0,4}\)\D*|\s.{0,30}\d(?:[.,]\d\d|,\d{3})\D*\s")
 
 
 def parse_if_likely(text: Text, sample: list[Any], declared: ColumnFormat) -> Parsed | None:
