@@ -64,6 +64,7 @@ def test_printed_reasons_always_add_up(scale):
         ({"size": 45_000}, "size is 45,000, but past cases ran from"),
         ({"location": "Alaska"}, "location is “Alaska”, which past cases seldom or never had."),
         ({"bedrooms": None}, "bedrooms is not given, though every past case had it."),
+        ({"bedrooms": "300%"}, "bedrooms is “300%”, which is not in the unit of past cases."),
         ({"size": "ask Ann"}, "size is “ask Ann”, which could not be read, so it was not used."),
     ],
 )
@@ -84,6 +85,12 @@ def test_other_rows_cast_no_doubt_and_are_not_quoted(page, show, house_model, sa
     text = show(row_report, house_model, path, row=2)
     assert "ask Bob" in text
     assert not re.search("Ann|Alaska", page.content())
+
+
+def test_a_date_that_other_rows_settle_is_no_doubt(page, show, mixed_model, mixed_table):
+    table = mixed_table.head(2).with_columns(sold=pl.Series(["03/04/2021", "25/04/2021"]))
+    assert "2021-04-03" in show(row_report, mixed_model, table, row=1)
+    assert page.locator(".caution").count() == 0
 
 
 def test_a_new_kind_of_doubt_appears_without_its_remedy(page, show, house_model):

@@ -7,15 +7,20 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-from nudgenet.errors import NudgeWarning, recording_warnings
+from nudgenet.errors import NudgeError, NudgeWarning, recording_warnings
 from nudgenet.features.drift import warn_of_drift
 from nudgenet.insight.rows import Rows, shortened, value_at, written
+from nudgenet.io.columns import read_as
 from nudgenet.io.tables import ColumnsTable, Table
 from nudgenet.parsing.cells import Categorical
 from nudgenet.parsing.matching import in_use
 from nudgenet.targets import Target
 
 _LONGEST_VALUE = 40
+_READINGS = {  # By cause: what became of a cell.
+    "unparsed": "which could not be read, so it was not used",
+    "unit": "which is not in the unit of past cases. It was taken as {}",
+}
 
 
 def _unread(table: Table) -> Table:
@@ -36,14 +41,21 @@ def table_doubts(rows: Rows) -> list[str]:
     return [warning.problem for warning in found]
 
 
-def _alone(table: Table, index: int) -> Table:
+def _alone(rows: Rows, index: int) -> Table:
     """One row as a table of its own, so that no warning can quote another."""
-    cells = {name: table.cells(name, slice(index, index + 1)) for name in table.names}
-    alone = ColumnsTable(
-        {name: in_use(own) if isinstance(own, Categorical) else own for name, own in cells.items()}
-    )
+    table, row, cells = rows.table, slice(index, index + 1), {}
+    for name in table.names:
+        own = table.cells(name, row)
+        cells[name] = in_use(own) if isinstance(own, Categorical) else own
+    alone = ColumnsTable(cells)
     alone.options, alone.separator = table.options, table.separator
-    return alone
+    with recording_warnings():
+        for column, read in zip(rows.model.encoder.columns, rows.cells, strict=True):
+            try:
+                read_as(alone, column.name, column.form, column.format)
+            except NudgeError:  # As 03/04/2021, whose order only the other rows tell.
+                cells[table.find(column.name)] = read[row]
+    return _unread(alone)
 
 
 def _warnings_alone(rows: Rows, alone: Table) -> list[NudgeWarning]:
@@ -80,11 +92,12 @@ def _drift(rows: Rows, index: int) -> Iterator[tuple[str, str]]:
 
 def row_doubts(rows: Rows, index: int) -> list[str]:
     """For a client: what is unusual in one row. They quote only that row's own inputs."""
-    alone, by_column, others = _alone(rows.table, index), dict(_drift(rows, index)), []
+    alone, by_column, others = _alone(rows, index), dict(_drift(rows, index)), []
     for warning in _warnings_alone(rows, alone):
-        if warning.cause == "unparsed" and (name := warning.column):
+        if warning.cause in _READINGS and (name := warning.column):
             given = _quoted(value_at(alone.cells(alone.find(name)), 0))
-            by_column[name] = f"{name} is “{given}”, which could not be read, so it was not used."
+            used = written(rows.values(index, [name])[name])
+            by_column[name] = f"{name} is “{given}”, {_READINGS[warning.cause].format(used)}."
         else:
             others.append(warning.problem)
     return [*by_column.values(), *others]
