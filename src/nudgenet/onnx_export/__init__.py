@@ -7,7 +7,7 @@ from nudgenet.features.columns import Column, TextColumn
 from nudgenet.io.tables import open_table
 from nudgenet.io.writing import replacing
 from nudgenet.model.model import Model
-from nudgenet.parsing.numbers import CLOCK_UNITS
+from nudgenet.parsing.units import POINTS, is_measure, unit_note
 
 _MOST_WEIGHTS = 480_000_000  # One ONNX file holds 2 GB.
 _FEEDS = {
@@ -20,12 +20,18 @@ _WORDS = {
     "unicode": "words with their combining marks, and in scripts without spaces each character "
     "and each pair of neighbours",
 }
-_UNITS = {"%": "; 90% is 0.9"} | dict.fromkeys(CLOCK_UNITS, "; 18:30 is 18.5")
+
+
+def _conversions(column: Column) -> list[str]:
+    """What `predict` does to a column's text, and the graph's caller must do instead."""
+    known = column.format
+    notes = [unit_note(known.unit), "a dash is 0" * known.dash_is_zero]
+    return list(filter(None, notes)) if column.kind == "number" else []
 
 
 def _what_to_feed(column: Column) -> str:
     if not isinstance(column, TextColumn):
-        return _FEEDS[column.kind] + _UNITS.get(column.format.unit, "")
+        return "; ".join([_FEEDS[column.kind], *_conversions(column)])
     tags = f'tags (split at "{column.separator}", trimmed)'
     terms = tags if column.separator else _WORDS[column.tokenizer]
     return f'strings in 2-D: each row\'s {terms}, case-folded, padded with ""'
@@ -38,6 +44,18 @@ def _warn_of_tokenizer(column: Column) -> None:
             f"Feed the ONNX file its {_WORDS[column.tokenizer]}. In Python, "
             "nudgenet.features.tokenizers.terms_of(text) gives them.",
             cause="tokenizer",
+            column=column.name,
+        )
+
+
+def _warn_of_conversions(column: Column) -> None:
+    """Nobody would guess these from the column's text, and the graph cannot tell a mistake."""
+    known, notes = column.format, _conversions(column)
+    if notes and (is_measure(known.unit) or known.unit == POINTS or known.dash_is_zero):
+        warn(
+            f"{column.name!r} was text in training, but the ONNX file takes it as numbers.",
+            f"Feed it doubles, not strings: {'; '.join(notes)}.",
+            cause="feed",
             column=column.name,
         )
 
@@ -89,4 +107,5 @@ def export(
         draft.write_bytes(whole.SerializeToString())
     for column in model.encoder.columns:
         _warn_of_tokenizer(column)
+        _warn_of_conversions(column)
     return feeds

@@ -16,7 +16,6 @@ import polars as pl
 
 from nudgenet.parsing import units
 from nudgenet.parsing.formats import ColumnFormat, Readings
-from nudgenet.parsing.units import CLOCK_UNITS as CLOCK_UNITS
 from nudgenet.parsing.units import CURRENCY, factor, is_english, is_familiar, is_measure
 
 _LONGEST = 400  # Room for any float in full.
