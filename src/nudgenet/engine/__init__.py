@@ -3,6 +3,7 @@
 To read it, begin with `step`.
 """
 
+from nudgenet.engine.cpu.sparse import Ragged
 from nudgenet.engine.heads import row_losses
 from nudgenet.engine.inputs import Examples, Inputs
 from nudgenet.engine.layers.activations import ACTIVATIONS
@@ -12,6 +13,9 @@ from nudgenet.engine.learner import Learner
 from nudgenet.engine.losses import LOSSES, Head, Loss
 from nudgenet.engine.net import Net, predict_together
 from nudgenet.engine.optimizers.update import ParameterGroup, plain_groups
+from nudgenet.engine.ranking.learner import N_SAMPLED, RankingLearner, RankingRecipe, RankingStart
+from nudgenet.engine.ranking.net import RankingNet
+from nudgenet.engine.ranking.tracing import trace_ranking_step
 from nudgenet.engine.scaling import SOFT_LIMIT, Scale, Scaler, soft_clip
 from nudgenet.engine.shape import Shape
 from nudgenet.engine.tracing import DirectStep, LayerStep, TracedStep, trace_step
@@ -19,6 +23,7 @@ from nudgenet.engine.tracing import DirectStep, LayerStep, TracedStep, trace_ste
 __all__ = [
     "ACTIVATIONS",
     "LOSSES",
+    "N_SAMPLED",
     "SOFT_LIMIT",
     "Curve",
     "Direct",
@@ -31,6 +36,11 @@ __all__ = [
     "Loss",
     "Net",
     "ParameterGroup",
+    "Ragged",
+    "RankingLearner",
+    "RankingNet",
+    "RankingRecipe",
+    "RankingStart",
     "Scale",
     "Scaler",
     "Shape",
@@ -39,5 +49,6 @@ __all__ = [
     "predict_together",
     "row_losses",
     "soft_clip",
+    "trace_ranking_step",
     "trace_step",
 ]

@@ -31,6 +31,7 @@ from numba.extending import (
 from nudgenet.engine.cpu.compiling import helper, inlined
 from nudgenet.engine.cpu.memory import Region
 from nudgenet.engine.cpu.vectors import (
+    Row,
     at,
     broadcast,
     emit_address,
@@ -99,11 +100,11 @@ def view(typing: Any, flat: Any, region: Any) -> Any:
 
 @intrinsic
 def as_matrix(typing: Any, array: Any) -> Any:
-    """A 2-D array in C order. It has no padding, so it is read a number at a time."""
+    """An array in C order: 2-D, or one row. Without padding, it is read a number at a time."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         own = context.make_array(array)(context, builder, values[0])
-        shape = cgutils.unpack_tuple(builder, own.shape)
+        shape = [_ONE, *cgutils.unpack_tuple(builder, own.shape)][-2:]
         return cgutils.make_anonymous_struct(builder, [own.data, shape[1], _ONE, *shape])
 
     return _MatrixType(array.dtype)(array), lower
@@ -159,6 +160,28 @@ def cells(matrix: Matrix) -> range:
 def add_to(addend: Matrix, out: Matrix) -> None:
     for cell in cells(out):
         store(out, cell, load(out, cell) + load(addend, cell))
+
+
+@inlined
+def fill(number: float, out: Matrix) -> None:
+    for row in range(out.n_rows):
+        for columns in across(out):
+            store(out[row], columns, broadcast(number, out))
+
+
+@inlined
+def add_row(source: Matrix, row: int, factor: float, row_out: Row) -> None:
+    for columns in across(source):
+        added = multiply_add(load(source[row], columns), factor, load(row_out, columns))
+        store(row_out, columns, added)
+
+
+@inlined
+def dot_row(source: Matrix, row: int, other: Row) -> float:
+    products = broadcast(0, source)
+    for columns in across(source):
+        products = multiply_add(load(source[row], columns), load(other, columns), products)
+    return total(products)
 
 
 @inlined

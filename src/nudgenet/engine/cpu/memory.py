@@ -22,6 +22,11 @@ def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
     return spare[start : start + size]
 
 
+def aligned_matrix(n_rows: int, n_columns: int) -> np.ndarray:
+    """Of float32 zeros. Kernels read it a vector at a time if `PAD` divides its width."""
+    return aligned_zeros(n_rows * n_columns, np.float32).reshape(n_rows, n_columns)
+
+
 def aligned(array: np.ndarray) -> np.ndarray:
     """An aligned copy of a flat array."""
     copy = aligned_zeros(array.size, array.dtype)

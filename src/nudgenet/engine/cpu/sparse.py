@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from nudgenet.engine.cpu.compiling import expanded, helper, inlined
-from nudgenet.engine.cpu.matrix import Matrix, columns_of
-from nudgenet.engine.cpu.vectors import Row, lanes, loader, multiply_add, store
+from nudgenet.engine.cpu.matrix import Matrix, as_matrix, columns_of
+from nudgenet.engine.cpu.vectors import Row, at, lanes, loader, multiply_add, store
 
 
 class Sparse(NamedTuple):
@@ -13,6 +15,75 @@ class Sparse(NamedTuple):
     counts: Row
     columns: Matrix
     values: Matrix
+
+
+class Ragged(NamedTuple):
+    """Compressed sparse rows, for rows of very different lengths.
+
+    starts : int64 (n_rows + 1,), counts : int32 (n_rows,), columns : int32, values : float
+    """
+
+    starts: np.ndarray
+    counts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, counts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> "Ragged":
+        starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+        return cls(
+            starts, np.array(counts, np.int32), np.array(columns, np.int32), values.astype("f4")
+        )
+
+    @classmethod
+    def empty(cls, n_rows: int) -> "Ragged":
+        return cls.of(np.zeros(n_rows, int), np.empty(0), np.empty(0))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.counts)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The row of each entry."""
+        return np.repeat(np.arange(self.n_rows), self.counts)
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the entries of these rows."""
+        counts = self.counts[rows]
+        shifts = self.starts[rows] - (np.cumsum(counts) - counts)
+        return np.arange(counts.sum()) + np.repeat(shifts, counts)
+
+    def take(self, rows: np.ndarray) -> "Ragged":
+        places = self.places(rows)
+        return Ragged.of(self.counts[rows], self.columns[places], self.values[places])
+
+    def where(self, is_kept: np.ndarray) -> "Ragged":
+        """The same rows, with only some of their entries."""
+        counts = np.diff(np.concatenate([[0], np.cumsum(is_kept)])[self.starts])
+        return Ragged.of(counts, self.columns[is_kept], self.values[is_kept])
+
+    def with_values(self, values: np.ndarray) -> "Ragged":
+        return self._replace(values=values.astype(self.values.dtype))
+
+    def transposed(self, n_columns: int) -> "Ragged":
+        narrow = self.columns.astype(np.min_scalar_type(n_columns))  # For a radix sort.
+        order = np.argsort(narrow, kind="stable")
+        counts = np.bincount(self.columns, minlength=n_columns)
+        return Ragged.of(counts, self.rows[order], self.values[order])
+
+
+@inlined
+def entries(ragged: Ragged, row: int) -> range:
+    return range(ragged.starts[row], ragged.starts[row + 1])
+
+
+@inlined
+def row_of(ragged: Ragged, row: int) -> Sparse:
+    start, count = ragged.starts[row], ragged.counts[row]
+    columns = columns_of(as_matrix(ragged.columns), start, count)
+    values = columns_of(as_matrix(ragged.values), start, count)
+    return Sparse(at(ragged.counts, row), columns, values)
 
 
 def _strip(n_vectors: int) -> Any:
