@@ -21,3 +21,7 @@ def test_the_movies_demo_ends_with_unseen_films_that_the_viewer_likes(run):
     assert len(numbers) == 10
     assert min(numbers) > 800
     assert {films(1000)["liked"][number - 1] for number in numbers} == {"yes"}
+    newcomer = page.partition("For a newcomer")[2].partition("Now yours")[0]
+    listed = re.findall(r"^(\w+) \d+ ", newcomer, re.MULTILINE)
+    assert len(listed) == 5
+    assert set(listed) <= {"Western", "Space"}

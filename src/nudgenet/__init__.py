@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from nudgenet.insight.report import row_report as row_report
     from nudgenet.insight.trace import trace as trace
     from nudgenet.io.columns import read as read
+    from nudgenet.loading import load as load
     from nudgenet.model.model import Model as Model
-    from nudgenet.model.model import load as load
     from nudgenet.network import Network as Network
     from nudgenet.onnx_export import export as export
+    from nudgenet.recommending.recommender import Recommender as Recommender
+    from nudgenet.recommending.train import train_recommender as train_recommender
     from nudgenet.training.train import train as train
     from nudgenet.training.tuning import tune as tune
 
@@ -32,6 +34,7 @@ _HOMES = {
     "Network": "network",
     "NudgeClassifier": "estimators",
     "NudgeRegressor": "estimators",
+    "Recommender": "recommending.recommender",
     "compare_losses": "insight.compare_losses",
     "effects": "insight.effects",
     "explain": "insight.explain",
@@ -42,9 +45,10 @@ _HOMES = {
     "row_report": "insight.report",
     "trace": "insight.trace",
     "tune": "training.tuning",
-    "load": "model.model",
+    "load": "loading",
     "read": "io.columns",
     "train": "training.train",
+    "train_recommender": "recommending.train",
 }
 _EXTRAS = {"estimators": "sklearn", "onnx_export": "onnx"}
 

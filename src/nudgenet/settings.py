@@ -66,6 +66,11 @@ def require(name: str, value: Any, rule: Rule) -> None:
         raise NudgeError(f"{name} must be {rule.expected}, not {value!r}.")
 
 
+def _require_named(kinds: Any) -> None:
+    if kinds is not None and not isinstance(kinds, Mapping):
+        raise NudgeError("kinds must name each column, as in {'zipcode': 'category'}.")
+
+
 def _option(
     help: str, rule: Rule = _ANY, default: Any = None, form: str = "one", **flags: str
 ) -> Any:
@@ -190,8 +195,7 @@ class Settings(_Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.kinds is not None and not isinstance(self.kinds, Mapping):
-            raise NudgeError("kinds must name each column, as in {'zipcode': 'category'}.")
+        _require_named(self.kinds)
         if self.hidden and len(self.hidden) > MAX_DEPTH:
             raise NudgeError(f"hidden lists {len(self.hidden)} layers; the limit is {MAX_DEPTH}.")
 
@@ -219,6 +223,38 @@ class Settings(_Options):
         return value.get(target) if isinstance(value, Mapping) else value
 
 
+def _as_for_tables(name: str) -> Any:
+    option = Settings.__dataclass_fields__[name]
+    return field(default=option.default, metadata=option.metadata)
+
+
+@dataclass(frozen=True)
+class RecommenderSettings(_Options):
+    """How to read a history, and how long to learn from it."""
+
+    user: str | None = _option("The column that says who chose.", _NAME)
+    item: str | None = _option("The column that says what they chose.", _NAME)
+    rating: str | None = _option("A column of ratings, or of counts such as plays.", _NAME)
+    time: str | None = _option("A column of times: validate on each user's latest choices.", _NAME)
+    items: Any = _option("A table of the items' own columns, such as genres.", metavar="TABLE")
+    ignore: Sequence[str] = _option("A column of the items to leave out.", _NAME, (), "many")
+    kinds: Mapping[str, str] | None = _option(
+        "The kind of a column of the items: number, category, date or text; for the rating "
+        "column, rating or count.",
+        _one_of("number", "category", "date", "text", "rating", "count"),
+        form="keyed",
+    )
+    effort: str = _as_for_tables("effort")
+    time_limit: float | None = _as_for_tables("time_limit")
+    checkpoint: str | os.PathLike[str] | None = _as_for_tables("checkpoint")
+    seed: int = _as_for_tables("seed")
+    threads: int | None = _as_for_tables("threads")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_named(self.kinds)
+
+
 def _refuse_unknown(options: Mapping[str, Any], *kinds: type[_Options]) -> None:
     known = [option.name for kind in kinds for option in fields(kind)]
     for name in options:
@@ -231,11 +267,21 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(**options)
 
 
-def split_options(options: Mapping[str, Any]) -> tuple[Settings, ReadOptions]:
-    """Sort a training call's keywords into its settings and its reading options."""
-    _refuse_unknown(options, Settings, ReadOptions)
+def _split(options: Mapping[str, Any], kind: type[_Options]) -> tuple[Any, ReadOptions]:
+    _refuse_unknown(options, kind, ReadOptions)
     reading = {option.name for option in fields(ReadOptions)}
     return (
-        Settings(**{name: value for name, value in options.items() if name not in reading}),
+        kind(**{name: value for name, value in options.items() if name not in reading}),
         ReadOptions(**{name: value for name, value in options.items() if name in reading}),
     )
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[Settings, ReadOptions]:
+    """Sort a training call's keywords into its settings and its reading options."""
+    return _split(options, Settings)
+
+
+def split_recommender_options(
+    options: Mapping[str, Any],
+) -> tuple[RecommenderSettings, ReadOptions]:
+    return _split(options, RecommenderSettings)

@@ -123,3 +123,20 @@ def test_ranking_by_a_guess_is_warned_of(base_table):
     assert len(model.rank(base_table, by="y", top=1)) == 1
     with pytest.warns(NudgeWarning, match="'c' is not clearly better"):
         model.rank(base_table, by="c")
+
+
+@pytest.mark.filterwarnings("ignore:.*new or very rare")
+def test_a_candidate_seen_twice_does_not_top_the_list_by_luck():
+    rng = np.random.default_rng(0)
+    quality, counts = rng.normal(0, 0.5, 640), np.repeat([80, 2], [40, 600])
+    quality[:5] = 1
+    films = np.arange(640).repeat(counts)
+    names = np.char.add("f", np.arange(640).astype(str))
+    stars = quality[films] + rng.normal(size=len(films))
+    model = nudgenet.train({"film": names[films], "y": stars}, "y", epochs=30, validation=0)
+    candidates = pl.DataFrame({"film": names, "count": counts})
+    by_prediction = candidates.hstack(model.predict(candidates)).top_k(5, by="predicted_y")
+    ranked = model.rank(candidates)
+    n_lucky = [(each["count"][:5] == 2).sum() for each in (by_prediction, ranked)]
+    assert n_lucky[1] < n_lucky[0]
+    assert ranked.filter(count=80)["predicted_y"].is_sorted(descending=True)

@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from nudgenet.cli import demo, exporting, insights, learning, lessons, playground, using
+from nudgenet.cli import (
+    demo,
+    exporting,
+    insights,
+    learning,
+    lessons,
+    playground,
+    recommending,
+    using,
+)
 from nudgenet.cli.output import speaking_to_the_terminal
 
 app = typer.Typer(
@@ -14,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (demo, learning, using, insights, lessons, playground, exporting):
+for module in (demo, learning, using, recommending, insights, lessons, playground, exporting):
     for command in module.COMMANDS:
         # Left to itself, the list of commands would cut each summary short.
         app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)

@@ -7,6 +7,7 @@ import typer
 import nudgenet
 from nudgenet.cli import views
 from nudgenet.cli.output import console, grid, progress_bar
+from nudgenet.cli.recommender_views import show_recommender
 
 
 def _houses() -> None:
@@ -25,11 +26,29 @@ def _houses() -> None:
     screen.print("\nNow yours: nudgenet train houses.csv --target price")
 
 
-def _movies() -> None:
+def _recommend_films() -> None:
+    from nudgenet.examples.histories import film_catalog, film_ratings
+
+    screen, ratings, catalog = console(), film_ratings(), film_catalog()
+    screen.print(f"Learning what people watch next from {len(ratings):,} synthetic ratings.\n")
+    with progress_bar() as watch:
+        films = nudgenet.train_recommender(
+            ratings, "userId", "movieId", rating="rating", items=catalog, progress=watch
+        )
+    show_recommender(films)
+    mine = {"movieId": [8, 16, 12, 20, 2], "rating": [5, 4, 5, 5, 1]}
+    screen.print("\nFor a newcomer who liked westerns and space, and not horror", style="bold")
+    mine_next = films.recommend(mine, top=5, items=catalog, why=True)
+    screen.print(grid(["title", "because"], mine_next.select("title", "because_title").rows()))
+    screen.print("\nNow yours: nudgenet train-recommender ratings.csv --user userId --item movieId")
+
+
+def _rank_films() -> None:
     from nudgenet.examples.tables import FILM_TARGETS, films
 
     screen, table = console(), films(1000)
     seen, unseen = table.head(800), table.tail(200).drop(FILM_TARGETS)
+    screen.print("\nWith no histories, rank films by their own qualities", style="bold")
     screen.print(f"Learning three things at once from {len(seen):,} synthetic films.\n")
     with progress_bar() as watch:
         model = nudgenet.train(seen, target=FILM_TARGETS, ignore="title", progress=watch)
@@ -47,7 +66,11 @@ def demo(
 
     Example: nudgenet demo movies
     """
-    _houses() if name == "houses" else _movies()
+    if name == "houses":
+        _houses()
+    else:
+        _recommend_films()
+        _rank_films()
 
 
 COMMANDS = (demo,)

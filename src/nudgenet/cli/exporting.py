@@ -18,6 +18,9 @@ def export(
     interval: Annotated[
         float | None, typer.Option(help="Add a range that holds this share of actual values.")
     ] = None,
+    top: Annotated[
+        int | None, typer.Option(help="For a recommender, the length of its list. Default: 10")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a model as an ONNX file, with its preparation inside, and say what to feed it.
@@ -28,7 +31,7 @@ def export(
 
     loaded, output = nudgenet.load(model), output or model.with_suffix(".onnx")
     check_writable(output, [model], endings=(".onnx",))
-    feeds = nudgenet.export(loaded, output, interval=interval)
+    feeds = nudgenet.export(loaded, output, interval=interval, top=top)
     if as_json:
         print_json(feeds)
         return

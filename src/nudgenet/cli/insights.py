@@ -153,7 +153,11 @@ def explain(
         )
     if output:
         check_writable(output, [model, table, background])
-    rows = read_rows(nudgenet.load(model), table, options, row)
+    if isinstance(loaded := nudgenet.load(model), nudgenet.Recommender) and units:
+        tastes = nudgenet.hidden_units(loaded, table, title=title, **options)
+        _print_record(tastes) if as_json else print(tastes)
+        return
+    rows = read_rows(loaded, table, options, row)
     how = {"background": background, "groups": _groups(group or []), "seed": seed, **options}
     if units:
         found = nudgenet.hidden_units(rows.model, rows, title=title, seed=seed)
@@ -193,7 +197,8 @@ def trace(
     traced = nudgenet.trace(
         loaded, table, row, member=member, learning_rate=learning_rate, **options
     )
-    _print_record(traced) if as_json else show_trace(traced)
+    show = print if isinstance(loaded, nudgenet.Recommender) else show_trace
+    _print_record(traced) if as_json else show(traced)
 
 
 @with_options(Settings, ReadOptions)

@@ -12,6 +12,7 @@ import nudgenet
 from nudgenet.cli import views
 from nudgenet.cli.options import AsJson, TablePath, with_options
 from nudgenet.cli.output import Interruptible, notice, print_frame, print_json, progress_bar
+from nudgenet.cli.recommender_views import recommender_record, show_recommender
 from nudgenet.settings import ReadOptions, Settings, read_options
 
 ModelOutput = Annotated[
@@ -21,7 +22,7 @@ _INTERRUPTED = 130  # The shells' exit code for Ctrl-C.
 
 
 @contextmanager
-def _learning(
+def learning(
     learn: Callable[..., Any], table: str, output: Path | None, options: dict[str, Any]
 ) -> Iterator[Any]:
     """Save the model that `learn` makes, and yield its result to be shown."""
@@ -29,7 +30,7 @@ def _learning(
 
     stem = Path(Path(table).name.removesuffix(".gz")).stem
     output = output or Path(f"{'model' if table == '-' else stem}.nudge")
-    check_writable(output, sources=[table, options.get("start_from")])
+    check_writable(output, sources=[table, options.get("start_from"), options.get("items")])
     started = time.perf_counter()
     with progress_bar() as show, Interruptible(show) as watcher:
         result = learn(table, progress=watcher, **options)
@@ -54,7 +55,7 @@ def train(
 
     Example: nudgenet train houses.csv --target price
     """
-    with _learning(nudgenet.train, table, output, options) as model:
+    with learning(nudgenet.train, table, output, options) as model:
         print_json(views.model_record(model)) if as_json else views.show_model(model)
 
 
@@ -70,7 +71,7 @@ def tune(
 
     Example: nudgenet tune houses.csv --target price --time-limit 120
     """
-    with _learning(nudgenet.tune, table, output, options) as (model, trials):
+    with learning(nudgenet.tune, table, output, options) as (model, trials):
         if as_json:
             print_json(views.model_record(model) | {"trials": trials.to_dicts()})
         else:
@@ -97,7 +98,10 @@ def inspect(
 
     if is_model_file(path):
         model = nudgenet.load(path)
-        print_json(views.model_record(model)) if as_json else views.show_model(model)
+        if isinstance(model, nudgenet.Model):
+            print_json(views.model_record(model)) if as_json else views.show_model(model)
+        else:
+            print_json(recommender_record(model)) if as_json else show_recommender(model)
     else:
         opened = open_table(path, read_options(options))
         notice(f"{opened.n_rows:,} rows, {len(opened.names):,} columns")

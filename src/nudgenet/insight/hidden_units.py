@@ -22,9 +22,11 @@ from nudgenet.insight.rows import (
     written,
 )
 from nudgenet.insight.slicing import above, member_index, up_to
+from nudgenet.insight.tastes import tastes
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
 from nudgenet.parsing.cells import Categorical, gaps_in, is_dates
+from nudgenet.recommending.recommender import Recommender
 from nudgenet.settings import Settings, require
 from nudgenet.targets import output_slices
 
@@ -200,8 +202,8 @@ def _describe(
 
 
 def hidden_units(
-    model: Model,
-    table: Any,
+    model: Model | Recommender,
+    table: Any = None,
     *,
     top: int = 6,
     member: int | None = None,
@@ -209,13 +211,20 @@ def hidden_units(
     title: str | None = None,
     seed: int = 0,
     **options: Any,
-) -> HiddenUnits:
+) -> Any:
     """The `top` units of one layer: what drives each, what excites it, and how it pulls.
 
     `member` and `layer` count from 1. By default they are the network with the largest share and
     its last hidden layer. `title` is a column to name the rows by.
+
+    For a recommender, they are its tastes: the strongest, or those that a history excites most.
     """
     require("top", top, TOP)
+    if isinstance(model, Recommender):
+        if (member, layer, title) != (None, None, None):
+            problem = "A recommender has one hidden layer, and names its own items."
+            raise NudgeError(problem, "Leave out member, layer and title.")
+        return tastes(model, table, top, **options)
     rows, chosen = read_rows(model, table, options), member_index(model, member)
     net = model.members[chosen]
     if not (depth := len(net.layers) - 1):

@@ -8,9 +8,11 @@ import numpy as np
 from nudgenet.engine import Examples, LayerStep, Net, Shape, TracedStep, row_losses, trace_step
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
+from nudgenet.insight.history_trace import trace_history
 from nudgenet.insight.rows import Rows, read_rows
 from nudgenet.insight.slicing import member_index, without_spreads
 from nudgenet.model.model import Model
+from nudgenet.recommending.recommender import Recommender
 from nudgenet.settings import POSITIVE, require
 
 _RATES = (1e-2, 1e-3, 1e-4, 1e-5)
@@ -184,22 +186,28 @@ def _most_nudged(layers: list[LayerStep]) -> Weight:
 
 
 def trace(
-    model: Model,
+    model: Model | Recommender,
     table: Any,
     row: int | None = None,
     *,
     member: int | None = None,
     learning_rate: float | None = None,
     **options: Any,
-) -> Trace:
+) -> Any:
     """Follow one row through prediction, loss, backpropagation and one plain step of descent.
 
     `table` is that row, with its right answer, or else `row` picks it, counting from 1. The step
     is taken on a copy of one `member`, by default the one with the largest share. Print the
     result for a view that fits one screen.
+
+    For a recommender, `table` is a history, and `row` is the choice to hide and predict.
     """
     if learning_rate is not None:
         require("learning_rate", learning_rate, POSITIVE)
+    if isinstance(model, Recommender):
+        if member is not None:
+            raise NudgeError("A recommender is one network.", "Leave member out.")
+        return trace_history(model, table, row, learning_rate, **options)
     rows, chosen = read_rows(model, table, options, row), member_index(model, member)
     index, net = rows.index(row), without_spreads(model.members[chosen])
     example, actuals = _example(rows, index)

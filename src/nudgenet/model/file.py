@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, cast
 
 import msgspec
@@ -20,7 +21,8 @@ from nudgenet.model.state import ModelState
 from nudgenet.model.summary import Summary
 from nudgenet.targets import AnyTarget, heads_of
 
-_LARGEST_SCHEMA = 49_500_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
+TABLE = "table"  # The kind of a `Model`.
+LARGEST_SCHEMA = 49_500_000  # Bytes. Escaping can double it, and safetensors stops at 100 MB.
 
 
 class _Member(msgspec.Struct, omit_defaults=True):
@@ -37,10 +39,11 @@ class _Schema(msgspec.Struct):
     summary: Summary
 
 
-class _Envelope(msgspec.Struct):
+class _Envelope(msgspec.Struct, omit_defaults=True):
     format: int
     checksum: str = ""
     schema: msgspec.Raw = msgspec.Raw()
+    kind: str = TABLE
 
 
 def _checksum(schema: bytes, tensors: Mapping[str, np.ndarray]) -> str:
@@ -70,10 +73,10 @@ def to_bytes(model: ModelState) -> bytes:
     schema = msgspec.json.encode(
         _Schema(model.encoder, cast(Any, model.targets), members, model.summary)
     )
-    if len(schema) > _LARGEST_SCHEMA:
+    if len(schema) > LARGEST_SCHEMA:
         raise NudgeError(
             f"The model's categories and words take {len(schema) // 10**6} MB; a model file holds "
-            f"{_LARGEST_SCHEMA // 10**6}.",
+            f"{LARGEST_SCHEMA // 10**6}.",
             "Train again and ignore the column with the most values.",
             options={"ignore": None},
             cause="model too large",
@@ -86,14 +89,19 @@ def to_bytes(model: ModelState) -> bytes:
             cause="diverged",
         )
     tensors = {
-        # safetensors would save a strided view with the wrong values.
-        f"member{member}.{name}": np.ascontiguousarray(values, np.float32)
+        f"member{member}.{name}": values.astype(np.float32, copy=False)
         for member, net in enumerate(model.members)
         for name, values in _tensors(net)
     }
+    return packed(schema, tensors, TABLE)
+
+
+def packed(schema: bytes, tensors: Mapping[str, np.ndarray], kind: str) -> bytes:
+    # safetensors would save a strided view with the wrong values.
+    whole = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
     # One key, because safetensors writes several in an order that differs from run to run.
-    envelope = _Envelope(FORMAT_VERSION, _checksum(schema, tensors), msgspec.Raw(schema))
-    return safetensors.numpy.save(tensors, {"nudgenet": msgspec.json.encode(envelope).decode()})
+    envelope = _Envelope(FORMAT_VERSION, _checksum(schema, whole), msgspec.Raw(schema), kind)
+    return safetensors.numpy.save(whole, {"nudgenet": msgspec.json.encode(envelope).decode()})
 
 
 def save(model: ModelState, path: str | os.PathLike[str]) -> None:
@@ -131,7 +139,9 @@ def is_model_file(path: str) -> bool:
         return file.read(9)[4:] == b"\0\0\0\0{"
 
 
-def load_state(path: str | os.PathLike[str]) -> ModelState:
+@contextmanager
+def _reading(path: str | os.PathLike[str]) -> Iterator[tuple[_Envelope, Any]]:
+    """The envelope and the open file. What goes wrong in the block is put down to damage."""
     try:
         with open(path, "rb"):  # For the system's own words on why it cannot be read.
             pass
@@ -144,17 +154,7 @@ def load_state(path: str | os.PathLike[str]) -> ModelState:
                     "Upgrade nudgenet to open it.",
                     cause="newer model format",
                 )
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if any(tensor.dtype != np.float32 for tensor in tensors.values()):
-            raise ValueError("its weights are not float32")
-        if _checksum(bytes(envelope.schema), tensors) != envelope.checksum:
-            raise ValueError("its checksum does not match")
-        schema = msgspec.json.decode(
-            migrated(bytes(envelope.schema), envelope.format), type=_Schema
-        )
-        shares = [member.share for member in schema.members]
-        check_schema(schema.encoder, schema.targets, shares)
-        nets = [_rebuild_member(schema, index, tensors) for index in range(len(schema.members))]
+            yield envelope, file
     except NudgeError:
         raise
     except OSError as error:
@@ -173,4 +173,35 @@ def load_state(path: str | os.PathLike[str]) -> ModelState:
             "Restore it from a copy, or train it again.",
             cause="damaged model",
         ) from error
+
+
+def kind_of(path: str | os.PathLike[str]) -> str:
+    with _reading(path) as (envelope, _):
+        return envelope.kind
+
+
+@contextmanager
+def opened(
+    path: str | os.PathLike[str], kind: str
+) -> Iterator[tuple[int, bytes, dict[str, np.ndarray]]]:
+    """Its format, schema and tensors. In the block, a ValueError says how the file is damaged."""
+    with _reading(path) as (envelope, file):
+        if envelope.kind != kind:
+            problem = f"{path} holds a {envelope.kind} model, where a {kind} model is needed."
+            raise NudgeError(problem, cause="kind of model")
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        allowed = ("float32",) if kind == TABLE else ("float32", "int32")
+        if any(tensor.dtype.name not in allowed for tensor in tensors.values()):
+            raise ValueError("its weights are not float32")
+        if _checksum(bytes(envelope.schema), tensors) != envelope.checksum:
+            raise ValueError("its checksum does not match")
+        yield envelope.format, bytes(envelope.schema), tensors
+
+
+def load_state(path: str | os.PathLike[str]) -> ModelState:
+    with opened(path, TABLE) as (version, described, tensors):
+        schema = msgspec.json.decode(migrated(described, version), type=_Schema)
+        shares = [member.share for member in schema.members]
+        check_schema(schema.encoder, schema.targets, shares)
+        nets = [_rebuild_member(schema, index, tensors) for index in range(len(schema.members))]
     return ModelState(schema.encoder, schema.targets, nets, shares, schema.summary)

@@ -188,6 +188,7 @@ class Model(ModelState):
 
         `by` is a target, or `target=class`. `exclude` is a table of rows to leave out, matched on
         the `key` column or columns. With `per`, each value of that column gets its own `top`.
+        A candidate whose categories were rare in training is marked down, lest it win by luck.
         """
         if top is not None:
             require("top", top, ranking.TOP)
@@ -202,9 +203,12 @@ class Model(ModelState):
         groups = None if per is None else ranking.groups_of(opened, per)[rows]
         columns = self.predict_columns(opened)
         self.summary.warn_if_guessing(target.name)
-        return opened.with_columns(
-            columns, rows[ranking.best_first(columns[column][rows], groups, top)]
-        )
+
+        def predict(inputs: Inputs) -> np.ndarray:
+            return target.columns(self.outputs(inputs)[self.targets.index(target)], None)[column]
+
+        scores = columns[column] - ranking.luck(self.encoder, opened, predict)
+        return opened.with_columns(columns, rows[ranking.best_first(scores[rows], groups, top)])
 
     def warn_if_guessing(self) -> None:
         for target in self.targets:

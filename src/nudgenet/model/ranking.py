@@ -1,12 +1,16 @@
 """Ordering candidates by a prediction, without those already seen."""
 
 import logging
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from numbers import Integral
 
 import numpy as np
 
+from nudgenet.engine import Inputs
 from nudgenet.errors import NudgeError, warn
+from nudgenet.features.columns.category import OTHER, CategoryColumn
+from nudgenet.features.encoder import Encoder
 from nudgenet.io.columns import ColumnFormat, read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, as_categorical
@@ -16,6 +20,19 @@ from nudgenet.settings import Rule
 from nudgenet.targets import Target
 
 TOP = Rule(lambda value: isinstance(value, Integral) and int(value) > 0, "a whole number from 1 up")
+
+Predict = Callable[[Inputs], np.ndarray]
+
+_N_SYNTHETIC, _N_TYPICAL, _CODES_AT_ONCE = 8, 200, 256
+_SETTLING, _WELL_KNOWN = 5, 50  # Rows of a category: those that halve its variance, and plenty.
+_USER, _ITEM, _RATING = (
+    re.compile(rf"(?i)({words})s?[\W_]?(id)?")
+    for words in (
+        "user|customer|member|viewer|reader|listener|visitor|reviewer",
+        "item|movie|film|product|book|song|track|artist|article|game|anime|isbn|asin|sku",
+        "(book.)?rating|star|score|like|liked|play|watched",
+    )
+)
 
 
 def criterion(targets: Sequence[Target], by: str | None) -> tuple[Target, str]:
@@ -29,6 +46,67 @@ def criterion(targets: Sequence[Target], by: str | None) -> tuple[Target, str]:
         raise NudgeError(f"Cannot rank by {by!r}: the model predicts {listed}.")
     target = targets[names.index_of(by[:cut])]
     return target, target.ranking_column(by[cut + 1 :])
+
+
+def _effects(encoder: Encoder, index: int, codes: np.ndarray, predict: Predict) -> np.ndarray:
+    """The mean result of the same few synthetic rows, given each of these codes of one column."""
+    rng, indices = np.random.default_rng(0), encoder.indices[index]
+    cells = [column.sample(_N_SYNTHETIC, rng) for column in encoder.columns]
+    synthetic, means = encoder.encode_cells(cells, _N_SYNTHETIC), []
+    for some in np.array_split(codes, len(codes) // _CODES_AT_ONCE + 1):
+        inputs = synthetic.take(np.tile(np.arange(_N_SYNTHETIC), len(some)))
+        inputs.codes[:, indices.slots.start] = indices.codes.start + some.repeat(_N_SYNTHETIC)
+        means.append(predict(inputs).reshape(-1, _N_SYNTHETIC).mean(axis=1))
+    return np.concatenate(means)
+
+
+def luck(encoder: Encoder, table: Table, predict: Predict) -> np.ndarray:
+    """How much of each candidate's result could be luck, since its categories had so few rows.
+
+    That is the unsettled share of a category's lead over a typical one, and a standard error more.
+    The top of a long list is otherwise filled by whatever happened to do well twice.
+    """
+    margins = np.zeros(table.n_rows)
+    for index, column in enumerate(encoder.columns):
+        if not isinstance(column, CategoryColumn):
+            continue
+        counts = np.minimum(column.counts, _WELL_KNOWN)
+        counts[OTHER] = 0
+        unsettled = _SETTLING / (_SETTLING + counts) * (1 - counts / _WELL_KNOWN)
+        cells = read_as(table, column.name, column.form, column.format)
+        codes = np.asarray(column.encode(cells).codes)[:, 0]
+        rare = np.flatnonzero(np.bincount(codes, minlength=len(counts)) * unsettled)
+        if len(rare):
+            shares = np.cumsum(column.counts) / sum(column.counts)
+            typical = np.searchsorted(shares, (np.arange(_N_TYPICAL) + 0.5) / _N_TYPICAL)
+            effects = _effects(encoder, index, np.append(typical, rare), predict)
+            usual, leads = effects[:_N_TYPICAL], np.zeros(len(counts))
+            leads[rare] = np.maximum(effects[_N_TYPICAL:] - usual.mean(), 0)
+            margins += (unsettled * leads + np.sqrt(unsettled) * usual.std())[codes]
+    if n_doubted := np.count_nonzero(margins):
+        logging.getLogger("nudgenet").info(
+            f"Marked down {count_of(int(n_doubted), 'candidate')} whose categories had under "
+            f"{_WELL_KNOWN} rows in training, so the order is not that of the predictions alone."
+        )
+    return margins
+
+
+def suggest_recommender(names: Sequence[str], targets: Sequence[Target]) -> None:
+    """If the columns with these names look like who chose what."""
+    user, item = (next((x for x in names if each.fullmatch(x)), None) for each in (_USER, _ITEM))
+    if user and item:
+        problem = (
+            f"{user!r} and {item!r} look like users and items. Predicting a value for each pair "
+            "makes poor lists of what to choose next."
+        )
+        remedy = (
+            f"To recommend, use train_recommender(table, user={user!r}, item={item!r}), or "
+            "nudgenet train-recommender."
+        )
+        if any(_RATING.fullmatch(target.name) for target in targets):
+            warn(problem, remedy, cause="histories")
+        else:
+            logging.getLogger("nudgenet").info(f"{problem} {remedy}")
 
 
 def _labels(table: Table, name: str) -> Categorical:

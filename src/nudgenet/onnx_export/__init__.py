@@ -1,13 +1,17 @@
 """A model as one ONNX file, which takes a table's own columns and answers as `predict` does."""
 
 import os
+from typing import Any
 
 from nudgenet.errors import NudgeError, require_extra, warn
 from nudgenet.features.columns import Column, TextColumn
 from nudgenet.io.tables import open_table
 from nudgenet.io.writing import replacing
 from nudgenet.model.model import Model
+from nudgenet.model.ranking import TOP
 from nudgenet.parsing.units import POINTS, is_measure, unit_note
+from nudgenet.recommending.recommender import Recommender
+from nudgenet.settings import require
 
 _MOST_WEIGHTS = 480_000_000  # One ONNX file holds 2 GB.
 _FEEDS = {
@@ -73,11 +77,38 @@ def _feeds(model: Model, outputs: list[str]) -> dict[str, str]:
     return feeds
 
 
+def _require_room(n_weights: int, remedy: str, options: dict[str, None]) -> None:
+    if n_weights > _MOST_WEIGHTS:
+        problem = "The model is too large for ONNX's 2 GB."
+        raise NudgeError(problem, remedy, options=options, cause="model size")
+
+
+def _write(graph: Any, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(graph.SerializeToString())
+
+
+def _export_recommender(
+    model: Recommender, path: str | os.PathLike[str], top: int
+) -> dict[str, str]:
+    from nudgenet.onnx_export.recommender import feeds_of, n_weights, recommender_graph
+
+    require("top", top, TOP)
+    _require_room(n_weights(model), "Train with less effort.", {"effort": None})
+    _write(recommender_graph(model, top), path)
+    return feeds_of(model)
+
+
 def export(
-    model: Model, path: str | os.PathLike[str], *, interval: float | None = None
+    model: Model | Recommender,
+    path: str | os.PathLike[str],
+    *,
+    interval: float | None = None,
+    top: int | None = None,
 ) -> dict[str, str]:
     """Write an ONNX file with an input for each column, and the outputs of `predict`.
 
+    A recommender's takes one person's history, and gives their `top` items: 10, unless set.
     Returns each input's name, and what to feed it.
     """
     require_extra("onnx", "onnx")
@@ -85,26 +116,25 @@ def export(
     from nudgenet.onnx_export.networks import answers
     from nudgenet.onnx_export.preparation import prepared
 
+    if isinstance(model, Recommender):
+        if interval is not None:
+            raise NudgeError("A recommender has no intervals.", "Leave interval out.")
+        return _export_recommender(model, path, 10 if top is None else top)
     if not isinstance(model, Model):
         raise NudgeError(
             f"export takes a Model, not a {type(model).__name__}.",
             "Pass what train or load returns, or an estimator's model_.",
             cause="not a model",
         )
-    if sum(net.n_weights for net in model.members) > _MOST_WEIGHTS:
-        raise NudgeError(
-            "The model is too large for ONNX's 2 GB.",
-            "Train fewer or smaller members.",
-            options={"members": None, "hidden": None},
-            cause="model size",
-        )
+    if top is not None:
+        raise NudgeError("Only a recommender's file gives a list.", "Leave top out.")
+    n_weights = sum(net.n_weights for net in model.members)
+    _require_room(n_weights, "Train fewer or smaller members.", {"members": None, "hidden": None})
     no_rows = open_table({column.name: [] for column in model.encoder.columns})
     outputs = list(model.predict_columns(no_rows, interval))
     feeds = _feeds(model, outputs)
     graph = Graph([*feeds, *outputs])
-    whole = graph.finish(answers(model, prepared(graph, model.encoder, feeds), interval))
-    with replacing(path) as draft:
-        draft.write_bytes(whole.SerializeToString())
+    _write(graph.finish(answers(model, prepared(graph, model.encoder, feeds), interval)), path)
     for column in model.encoder.columns:
         _warn_of_tokenizer(column)
         _warn_of_conversions(column)

@@ -8,6 +8,7 @@ from nudgenet.data.preparation import prepare
 from nudgenet.errors import warn
 from nudgenet.model.file import to_bytes
 from nudgenet.model.model import Model
+from nudgenet.model.ranking import suggest_recommender
 from nudgenet.runtime.runner import ProgressCallback
 from nudgenet.settings import split_options
 from nudgenet.training.calibration import calibrate
@@ -47,4 +48,5 @@ def train(
             ensemble = fit_ensemble(plan, splits, settings.seed, runner)
             model = calibrate(ensemble, splits.dataset, splits.n_rows)
     model.warn_if_guessing()
+    suggest_recommender([column.name for column in model.encoder.columns], model.targets)
     return model

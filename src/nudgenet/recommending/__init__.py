@@ -1,0 +1,1 @@
+"""Histories in, a `Recommender` out. Begin with `train`, then `recommender`."""

@@ -1,0 +1,60 @@
+"""The fit loop of one ranking network."""
+
+from typing import Self
+
+import numpy as np
+
+from nudgenet.engine import N_SAMPLED, RankingLearner, RankingNet, RankingStart
+from nudgenet.recommending.plan import Recipe
+from nudgenet.runtime.schedule import Schedule
+
+_LOOKUP_COST = 20  # Of fetching and updating a weight, in multiply-adds.
+
+
+class Member:
+    """A `runtime.Task`, whose data is a `RankingStart`. Its rows are the users that it draws."""
+
+    def __init__(self, recipe: Recipe, start: RankingStart, seed: tuple[int, ...]) -> None:
+        network, choices = recipe.network, start.choices
+        n_rows = recipe.n_steps * network.batch_size * start.can_learn
+        self.schedule = Schedule(network.batch_size, recipe.learning_rate, n_rows, max(n_rows, 1))
+        n_items = np.minimum(choices.histories.counts, network.window).mean()
+        n_lookups = (n_items + N_SAMPLED / network.batch_size) * (
+            1 + choices.features.counts.mean()
+        )
+        self.cost_per_row = float(network.width * (3 * N_SAMPLED + _LOOKUP_COST * n_lookups))
+        self.latest_losses: tuple[float | None, None] = None, None
+        self.recipe, self._seed = recipe, seed
+        self._learner: RankingLearner | None = None
+
+    def _started(self, start: RankingStart) -> RankingLearner:
+        """On first use, so that workers set the first weights side by side."""
+        self._learner = self._learner or RankingLearner(start, self.recipe.network, self._seed)
+        return self._learner
+
+    def advance(self, start: RankingStart, n_steps: int) -> Self:
+        schedule = self.schedule
+        rates = schedule.rates(min(n_steps * schedule.batch_size, schedule.rows_to_go))
+        if n_rows := len(rates) * schedule.batch_size:
+            self.latest_losses = self._started(start).train(start.choices, rates) / n_rows, None
+        schedule.rows_done += n_rows
+        return self
+
+    def net(self, start: RankingStart) -> RankingNet:
+        return self._started(start).net(start.choices.features)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.schedule.rows_to_go <= 0 or not self.schedule.rows_scheduled
+
+    def validation_cost(self, start: RankingStart) -> float:
+        """Members are scored after their stage."""
+        return 0.0
+
+    def state(self) -> dict[str, np.ndarray]:
+        return self._learner.state_dict() if self._learner else {}
+
+    def restore(self, state: dict[str, np.ndarray], start: RankingStart) -> None:
+        learner = self._started(start)
+        learner.load_state_dict(state)
+        self.schedule.rows_done = learner.n_steps * self.schedule.batch_size

@@ -1,0 +1,69 @@
+"""Holding choices out, and choosing by them: a candidate, the companions' gain and the recency."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nudgenet.engine import Ragged, RankingNet
+from nudgenet.recommending.histories import Histories
+from nudgenet.recommending.metrics import Judged, judge
+
+TOP = 10
+_HELD_OUT_SHARE, _MOST_LATEST = 0.2, 10  # Of a user's choices.
+_GAINS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0)
+_RECENCIES = (0.0, 0.1, 1.0)
+
+
+class HeldOut(NamedTuple):
+    """Some users' histories without their held-out choices, and the likes among those."""
+
+    histories: Histories
+    relevant: Ragged
+
+
+class Tuning(NamedTuple):
+    gain: float = 4.0
+    recency: float = 0.0
+    judged: Judged | None = None
+
+    @property
+    def ndcg(self) -> float:
+        return float(self.judged.ndcg.mean()) if self.judged else 0.0
+
+
+def hold_out(
+    histories: Histories, n_users: int, rng: np.random.Generator
+) -> tuple[Histories, HeldOut | None]:
+    """The histories to train on, and the ends of some users': shuffled, or else the latest."""
+    ragged, rows = histories.strengths, histories.strengths.rows
+    n_held = np.zeros(ragged.n_rows, int)
+    chosen = rng.permutation(np.flatnonzero(ragged.counts > 1))[:n_users]
+    n_held[chosen] = np.maximum(np.round(ragged.counts[chosen] * _HELD_OUT_SHARE), 1)
+    if histories.ages is not None:
+        n_held = np.minimum(n_held, _MOST_LATEST)
+    is_held = np.arange(len(rows)) >= (ragged.starts[1:] - n_held)[rows]
+    relevant = ragged.where(is_held & (ragged.values > 0))
+    if not len(users := np.flatnonzero(relevant.counts)):
+        return histories, None
+    rest = histories.where(~is_held)
+    return rest, HeldOut(rest.take(users), relevant.take(users))
+
+
+def tune(held_out: HeldOut | None, net: RankingNet) -> Tuning:
+    """The gain and the recency at which this network's lists are best."""
+    if held_out is None:
+        return Tuning()
+    histories, relevant = held_out
+    tried = []
+    for recency in _RECENCIES[: 1 if histories.ages is None else None]:
+        lists = net.best(histories.inputs(recency), TOP, gains=_GAINS).items
+        tried += [
+            Tuning(gain, recency, judge(own, relevant, TOP))
+            for gain, own in zip(_GAINS, lists, strict=True)
+        ]
+    return max(tried, key=lambda tuning: tuning.ndcg)
+
+
+def judge_popularity(held_out: HeldOut, n_likes: np.ndarray) -> Judged:
+    lists = RankingNet.of_priors(n_likes).best(held_out.histories.inputs(), TOP).items[0]
+    return judge(lists, held_out.relevant, TOP)
