@@ -27,9 +27,14 @@ class Outcome(NamedTuple):
 
 def pytest_addoption(parser):
     parser.addoption(
+        "--all-in-firefox",
+        action="store_true",
+        help="Run every playground test in Firefox too, and not only the main journey.",
+    )
+    parser.addoption(
         "--require-browser",
         action="store_true",
-        help="Fail the browser tests, rather than skip them, when there is no Chromium.",
+        help="Fail the browser tests, rather than skip them, when a browser is missing.",
     )
 
 
@@ -78,20 +83,25 @@ def base_table():
 
 
 @pytest.fixture(scope="module")
-def browser(pytestconfig):
-    """Headless Chromium: the one on PATH, or else Playwright's own."""
+def playwright():
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
-        path = path or chromium.executable_path
-        if not Path(path).exists():
-            give_up = pytest.fail if pytestconfig.getoption("require_browser") else pytest.skip
-            give_up("No Chromium for the browser tests. Get one with: playwright install chromium")
-        quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
-        with chromium.launch(executable_path=path, args=quiet) as launched:
-            yield launched
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright, pytestconfig):
+    """Headless Chromium: the one on PATH, or else Playwright's own."""
+    chromium = playwright.chromium
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = path or chromium.executable_path
+    if not Path(path).exists():
+        give_up = pytest.fail if pytestconfig.getoption("require_browser") else pytest.skip
+        give_up("No Chromium for the browser tests. Get one with: playwright install chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
+    with chromium.launch(executable_path=path, args=quiet) as launched:
+        yield launched
 
 
 @pytest.fixture

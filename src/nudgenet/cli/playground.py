@@ -1,6 +1,7 @@
 """The command that opens the playground."""
 
 import contextlib
+import logging
 import threading
 import webbrowser
 from typing import Annotated, Any
@@ -25,14 +26,14 @@ def playground(
     *,
     options: dict[str, Any],
 ) -> None:
-    """Watch a network learn, on a local page.
+    """Watch a network learn, or train a model and predict with it, on a local page.
 
     Example: nudgenet playground houses.csv
     """
     for library in ("starlette", "uvicorn"):
         require_extra(library, "playground")
     from nudgenet.playground.server import serve
-    from nudgenet.playground.sources import from_path
+    from nudgenet.playground.tab import Given
 
     def announce(address: str) -> None:
         notice(f"The playground is at {address} (Ctrl+C stops it)")
@@ -41,7 +42,10 @@ def playground(
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with contextlib.suppress(KeyboardInterrupt):
-        serve(from_path(table, options) if table else None, port, announce)
+        given = Given.read(table, options) if table else None
+        # From here on, the page says how each table was read.
+        logging.getLogger("nudgenet").setLevel(logging.WARNING)
+        serve(given, port, announce)
 
 
 COMMANDS = (playground,)

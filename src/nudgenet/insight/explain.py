@@ -51,7 +51,8 @@ class Explainer:
         if n_parts > (limit := MAX_EXACT if self.exact else MAX_PARTS):
             raise NudgeError(
                 f"{'Exact' if self.exact else 'Sampled'} contributions take up to {limit:,} "
-                f"columns, and this model has {n_parts:,}. Join some of them with groups."
+                f"columns, and this model has {n_parts:,}.",
+                "Join some of them with groups.",
             )
         require("samples", samples, TOP)
         self._samples, self._settings = samples, Settings(seed=seed, threads=threads)

@@ -113,8 +113,8 @@ def as_utf8(data: bytes, encoding: str | None, source: str) -> bytes:
     try:
         text = data.decode(used).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
-        problem = f"Cannot read {source} in the encoding {encoding!r}: {error}"
-        raise NudgeError(problem, **facts) from None
+        problem = f"Cannot read {source} in the encoding {encoding!r}."
+        raise NudgeError(problem, f"Name another ({error}).", **facts) from None
     if used == "cp1252" and not encoding and "\0" not in text[:1000]:
         notice = f"{source} is not UTF-8, so its encoding was taken to be Windows-1252."
         if garbled := _GARBLED.search(text, 0, 10**6):

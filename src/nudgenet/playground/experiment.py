@@ -1,12 +1,15 @@
 """One network learning one table, with a journal from which it can be repeated exactly."""
 
+import itertools
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import Learner, TracedStep, plain_groups, trace_step
+from nudgenet.engine import Learner, TracedStep, plain_groups, row_losses, trace_step
 from nudgenet.errors import NudgeError
 from nudgenet.model.model import Model
 from nudgenet.network import Network
@@ -46,7 +49,7 @@ class Experiment:
         self.net = Network(sizes, activation, seed=seed).net.with_heads(heads_of(table.targets))
         self.epoch = 0
         self.journal: list[tuple[str, dict[str, Any]]] = []
-        self._learners: dict[tuple[int, str, float], Learner] = {}
+        self._learners: dict[tuple[int, str, float, float], Learner] = {}
         self._divergence = ""
 
     @contextmanager
@@ -57,18 +60,17 @@ class Experiment:
         if not self._divergence and not np.abs(self.net.parameters).max() <= MAX_WEIGHT:
             self._divergence = (
                 f"Training diverged. With a learning rate of {learning_rate:g}, each step "
-                "overshot by more than the last, until the weights ran away. "
-                "Lower the learning rate, and reset."
+                "overshot by more than the last, until the weights ran away."
             )
         if self._divergence:
             self.net.parameters[:] = before
-            raise Diverged(self._divergence)
+            raise Diverged(self._divergence, "Lower the learning rate, and start again.")
 
-    def _learner(self, batch_size: int, optimizer: str, weight_decay: float) -> Learner:
+    def _learner(self, batch_size: int, optimizer: str, weight_decay: float, l1: float) -> Learner:
         """The same one for as long as its settings last, since Adam remembers earlier steps."""
-        key = batch_size, optimizer, weight_decay
+        key = batch_size, optimizer, weight_decay, l1
         if key not in self._learners:
-            groups = plain_groups(self.net.shape, optimizer, decay=weight_decay)
+            groups = plain_groups(self.net.shape, optimizer, decay=weight_decay, l1=l1)
             batch_size = min(batch_size, self.n_training)
             self._learners = {key: Learner(self.net, groups, batch_size)}
         return self._learners[key]
@@ -87,9 +89,10 @@ class Experiment:
         batch_size: int,
         optimizer: str,
         weight_decay: float,
+        l1: float = 0.0,
     ) -> None:
         """Show the network every training example, `epochs` times, in a new order each time."""
-        learner = self._learner(batch_size, optimizer, weight_decay)
+        learner = self._learner(batch_size, optimizer, weight_decay, l1)
         for _ in range(epochs):
             with self._undone_if_diverging(learning_rate):
                 learner.train(self.examples, self._rng.permutation(self.n_training), learning_rate)
@@ -98,7 +101,29 @@ class Experiment:
                 batch_size=batch_size,
                 optimizer=optimizer,
                 weight_decay=weight_decay,
+                l1=l1,
             )
+
+    def losses(self, outputs: np.ndarray | None = None) -> tuple[float, float]:
+        """The mean training loss and test loss: the network's, or those of `outputs`."""
+        inputs, targets, weights = (
+            self.examples.inputs,
+            self.examples.targets,
+            self.examples.weights,
+        )
+        outputs = self.net.predict(inputs) if outputs is None else outputs
+        losses = row_losses(self.net.shape.heads, outputs, targets, weights).sum(axis=1)
+        return float(losses[: self.n_training].mean()), float(losses[self.n_training :].mean())
+
+    def loss_of_guessing(self) -> float:
+        """The training loss of always predicting the average."""
+        guesses = [
+            np.array(target.guess)[-head.width :]
+            if target.labels
+            else target.encode(target.guesses(1))
+            for target, head in zip(self.table.targets, self.net.shape.heads, strict=True)
+        ]
+        return self.losses(np.tile(np.concatenate(guesses), (len(self.rows), 1)))[0]
 
     def watch(self, example: int, learning_rate: float) -> TracedStep:
         """What `step` would do, with every number on the way."""
@@ -134,3 +159,11 @@ class Experiment:
 
     def model(self) -> Model:
         return self.table.model(self.network(), self.n_training)
+
+    def save_new(self, path: str | os.PathLike[str]) -> Path:
+        """Save the model without replacing a file: if the name is taken, it gets a number."""
+        wanted = Path(path).expanduser()
+        numbered = (wanted.with_stem(f"{wanted.stem}_{number}") for number in itertools.count(2))
+        free = next(each for each in itertools.chain([wanted], numbered) if not each.exists())
+        self.model().save(free)
+        return free

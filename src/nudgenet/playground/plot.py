@@ -1,13 +1,13 @@
 """The plane of two columns: the examples on it, and what the network makes of every spot."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import Head, Inputs, Net
+from nudgenet.engine import Inputs
 from nudgenet.playground.axes import axis_for, is_coarse, typical_row
 from nudgenet.playground.experiment import Experiment
+from nudgenet.playground.health import first_layers
 from nudgenet.playground.messages import View
 from nudgenet.playground.points import FEATURES
 from nudgenet.playground.sources import Source
@@ -24,14 +24,6 @@ def _pictures(shades: np.ndarray) -> list[bytes]:
 def _signed(values: np.ndarray) -> np.ndarray:
     """Shades with zero in the middle, and each column's larger values near an end."""
     return 0.5 + 0.5 * np.tanh(0.8 * values / np.abs(values).mean(axis=0).clip(1e-9))
-
-
-def _cut_after(net: Net, depth: int) -> Net:
-    """The first layers alone, so that the engine's prediction is what their last one outputs."""
-    widths, activations = net.shape.widths[:depth], net.shape.activations[:depth]
-    heads = tuple(Head("mse", unit) for unit in range(widths[-1]))
-    shape = replace(net.shape, widths=widths, activations=activations, heads=heads)
-    return Net.from_layers(shape, net.layers[:depth], np.float64)
 
 
 def _chosen(wanted: str | None, choices: list[str]) -> str:
@@ -51,10 +43,16 @@ class Plot:
         self.target = self._table.targets[self.target_index]
         self.outputs = output_slices(self._table.targets)[self.target_index]
         self.actual = self._table.actual[experiment.rows, self.target_index]
+        test = self.actual[experiment.n_training :]
+        self.guessing_scores = self.target.score(self.target.guesses(len(test)), test)
 
         self._inputs = [column.name for column in self._table.encoder.columns]
         finest_first = sorted(
-            self._inputs, key=lambda name: is_coarse(source.cells[name][experiment.rows])
+            self._inputs,
+            key=lambda name: (
+                is_coarse(source.cells[name][experiment.rows]),
+                source.kinds[name] == "date",
+            ),
         )
         self._choices = list(source.plane) or finest_first
         across = _chosen(view.across, self._choices)
@@ -101,7 +99,7 @@ class Plot:
         classes = self.target.labels or None
         marks = self.actual if classes else self._shades(self.target_index, self.actual).round(3)
         return {
-            "choices": self._choices,
+            "choices": [] if self._source.plane else self._choices,
             "axes": [{"name": axis.name, "ticks": axis.ticks()} for axis in self._axes],
             "points": np.column_stack([*places, marks]),
             "target": self.target.name,
@@ -114,7 +112,7 @@ class Plot:
         """The prediction surface, and a picture of each input and neuron, layer by layer."""
         net = self._experiment.net
         hidden = [
-            _cut_after(net, depth).predict(self._coarse) for depth in range(1, len(net.layers))
+            first_layers(net, depth).predict(self._coarse) for depth in range(1, len(net.layers))
         ]
         layers = [*map(_signed, [self._coarse.numbers, *hidden]), self._output_shades(self._coarse)]
         curve = None

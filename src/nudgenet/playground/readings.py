@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import row_losses
 from nudgenet.parsing.cells import Categorical, Cells, is_dates
 from nudgenet.playground.experiment import Experiment
 from nudgenet.playground.messages import View
 from nudgenet.playground.plot import Plot
-from nudgenet.targets import output_slices
+from nudgenet.playground.scores import amount, score
+from nudgenet.playground.sources import Source
+from nudgenet.targets import by_target, output_slices
 
 ROWS_PER_PAGE = 4
 
@@ -42,7 +43,25 @@ def _rows(experiment: Experiment, outputs: np.ndarray, example: int) -> list[dic
     ]
 
 
-def _step(experiment: Experiment, example: int, learning_rate: float) -> dict[str, Any]:
+def _readouts(source: Source, experiment: Experiment, predictions: np.ndarray) -> list[Any]:
+    """How each number target's output becomes an amount. Other targets have None."""
+    readouts: list[Any] = []
+    for target, outputs in by_target(experiment.table.targets, predictions[None]):
+        if target.is_probability:
+            readouts.append(None)
+            continue
+        (center, scale), value = target.scaling, float(target.decode(outputs)[0])
+        shown = amount(value, target, source.units.get(target.name, ""))
+        is_floored = value == 0 and center + scale * outputs[0, 0] < 0
+        readouts.append(
+            {"center": center, "scale": scale, "amount": shown, "is_floored": bool(is_floored)}
+        )
+    return readouts
+
+
+def _step(
+    source: Source, experiment: Experiment, example: int, learning_rate: float
+) -> dict[str, Any]:
     """What learning from one example would do. `wanted` is None where its target is unknown."""
     watched, wanted = experiment.watch(example, learning_rate), []
     for head in experiment.net.shape.heads:
@@ -55,23 +74,22 @@ def _step(experiment: Experiment, example: int, learning_rate: float) -> dict[st
         "learning_rate": learning_rate,
         "layers": watched.layers,
         "predictions": watched.predictions,
+        "readouts": _readouts(source, experiment, watched.predictions),
         "wanted": wanted,
         "losses": watched.losses,
     }
 
 
-def readings(experiment: Experiment, plot: Plot, view: View) -> dict[str, Any]:
-    examples, test = experiment.examples, slice(experiment.n_training, None)
-    outputs = experiment.net.predict(examples.inputs)
-    losses = row_losses(experiment.net.shape.heads, outputs, examples.targets, examples.weights)
-    scores = plot.target.score(plot.target.decode(outputs[test, plot.outputs]), plot.actual[test])
+def readings(source: Source, experiment: Experiment, plot: Plot, view: View) -> dict[str, Any]:
+    outputs = experiment.net.predict(experiment.examples.inputs)
+    training_loss, test_loss = experiment.losses(outputs)
+    target, test = plot.target, slice(experiment.n_training, None)
+    scores = target.score(target.decode(outputs[test, plot.outputs]), plot.actual[test])
     example = min(view.example, experiment.n_training - 1)
     return {
         "epoch": experiment.epoch,
-        "training_loss": float(losses[: test.start].sum(axis=1).mean()),
-        "test_loss": float(losses[test].sum(axis=1).mean()),
-        "accuracy": scores.get("accuracy"),
-        "mae": scores.get("mae"),
+        "losses": {"training": training_loss, "test": test_loss},
+        "score": score(target, source.units.get(target.name, ""), scores, plot.guessing_scores),
         "rows": _rows(experiment, outputs, example),
-        "step": _step(experiment, example, view.learning_rate),
+        "step": _step(source, experiment, example, view.learning_rate),
     }

@@ -1,7 +1,8 @@
 """The HTTP side: the page's files, its requests, and who may make them."""
 
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,15 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from nudgenet.errors import NudgeError
 from nudgenet.playground import messages
-from nudgenet.playground.comparing import compare
-from nudgenet.playground.sources import Source
-from nudgenet.playground.tab import Answer, Tab
+from nudgenet.playground.messages import Answer
+from nudgenet.playground.notices import notice
+from nudgenet.playground.tab import Given, Tab
+from nudgenet.playground.transfers import Transfer
 
 MAX_TABS = 32
 
@@ -31,19 +33,40 @@ _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cache-Control": "no-cache",
 }
-_ACTIONS: dict[str, tuple[Callable[[Tab, Any], Answer], Any]] = {
-    "build": (Tab.build, messages.Build),
-    "look": (Tab.look, messages.View),
-    "train": (Tab.train, messages.Train),
-    "step": (Tab.step, messages.Step),
-    "set_weight": (Tab.set_weight, messages.SetWeight),
-    "take_home": (Tab.take_home, None),
+# A report has its styles inside it, and no script. Only the page may frame it.
+_DOWNLOAD_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "frame-ancestors 'self'",
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
+# Each action's method, as a path from the tab, and the message that it takes.
+_ACTIONS: dict[str, tuple[str, Any]] = {
+    "check": ("check", messages.Address),
+    "open": ("open", messages.Data),
+    "build": ("build", messages.Build),
+    "look": ("small.look", messages.View),
+    "train": ("small.train", messages.Train),
+    "step": ("small.step", messages.Step),
+    "set_weight": ("small.set_weight", messages.SetWeight),
+    "take_home": ("take_home", None),
+    "scatter": ("scatter", messages.Scatter),
+    "compare": ("comparison.compare", messages.Compare),
+    "fit": ("fit", messages.Data),
+    "progress": ("real.progress", None),
+    "stop": ("real.stop", None),
+    "ask": ("real.ask", messages.Ask),
+    "predict": ("predict", messages.Predict),
 }
 _encode = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode
 
 
 def _json(answer: Answer, status: int = 200) -> Response:
     return Response(_encode(answer), status, media_type="application/json")
+
+
+def _refusal(error: NudgeError, status: int = 400) -> Response:
+    return _json({"error": notice(error)}, status)
 
 
 def _route(path: str, method: str, respond: Callable[[Request], Awaitable[Response]]) -> Route:
@@ -54,25 +77,23 @@ def _route(path: str, method: str, respond: Callable[[Request], Awaitable[Respon
         host = request.headers.get("host", "")
         is_own = request.headers.get("origin") in (None, f"http://{host}")
         if not is_own or host.partition(":")[0] not in ("127.0.0.1", "localhost"):
-            return _json({"error": "The playground answers only its own page."}, 403)
+            return _refusal(NudgeError("The playground answers only its own page."), 403)
         try:
             return await respond(request)
-        except (NudgeError, msgspec.DecodeError) as error:
-            return _json({"error": str(error)}, 400)
+        except NudgeError as error:
+            return _refusal(error)
 
     return Route(path, guarded, methods=[method])
 
 
-async def _body(request: Request) -> bytes:
-    body = bytearray()
+async def _chunks(request: Request) -> AsyncIterator[bytes]:
+    size = 0
     async for chunk in request.stream():
-        body += chunk
-        if len(body) > messages.MAX_UPLOAD_BYTES:
+        if (size := size + len(chunk)) > messages.MAX_UPLOAD_BYTES:
             raise NudgeError(
-                f"The page takes files of up to {messages.MAX_UPLOAD_BYTES // 10**6} MB. "
-                "Open a larger one with: nudgenet playground FILE"
+                f"The page takes files of up to {messages.MAX_UPLOAD_BYTES // 10**6} MB."
             )
-    return bytes(body)
+        yield chunk
 
 
 def _file_route(path: str, file: Path) -> Route:
@@ -85,7 +106,7 @@ def _file_route(path: str, file: Path) -> Route:
 
 
 class _Api:
-    def __init__(self, own: Source | None) -> None:
+    def __init__(self, own: Given | None) -> None:
         self._own = own
         self._tabs: dict[str, Tab] = {}  # The one unused for longest comes first.
 
@@ -95,7 +116,7 @@ class _Api:
         tab = self._tabs.pop(name, None) or Tab(self._own)
         self._tabs[name] = tab
         if len(self._tabs) > MAX_TABS:
-            del self._tabs[next(iter(self._tabs))]
+            self._tabs.pop(next(iter(self._tabs))).close()
 
         def locked() -> Response:
             with tab.lock:
@@ -105,31 +126,42 @@ class _Api:
 
     async def act(self, request: Request) -> Response:
         if request.path_params["action"] not in _ACTIONS:
-            return _json({"error": "The playground has no such action."}, 404)
+            return _refusal(NudgeError("The playground has no such action."), 404)
         method, kind = _ACTIONS[request.path_params["action"]]
-        message = msgspec.json.decode(await _body(request), type=kind)
-
-        def act(tab: Tab) -> Answer:
-            if not tab.is_built and method is not Tab.build:
-                raise NudgeError("The server no longer has this tab's network. Reset to go on.")
-            return method(tab, message)
-
-        return await self._in_tab(request, act)
+        body = b"".join([chunk async for chunk in _chunks(request)])
+        try:
+            message = msgspec.json.decode(body, type=kind)
+        except msgspec.DecodeError:
+            raise NudgeError("The playground cannot use that value, so nothing changed.") from None
+        return await self._in_tab(request, lambda tab: attrgetter(method)(tab)(message))
 
     async def upload(self, request: Request) -> Response:
-        name, content = request.query_params.get("name", "table"), await _body(request)
-        return await self._in_tab(request, lambda tab: tab.upload(name, content))
+        # To the reader, a lone hyphen means standard input.
+        upload = Transfer(request.query_params.get("name", "").lstrip("-") or "table")
+        with upload.open("wb") as file:
+            async for chunk in _chunks(request):
+                file.write(chunk)
+        return await self._in_tab(request, lambda tab: tab.add_upload(upload))
+
+    async def download(self, request: Request) -> Response:
+        tab, kind = self._tabs.get(request.path_params["tab"]), request.path_params["kind"]
+        if not (file := tab and tab.download(kind)) or not file.path.exists():
+            return _refusal(NudgeError("The server no longer has that file."), 404)
+        return FileResponse(
+            file.path,
+            headers=_DOWNLOAD_HEADERS,
+            media_type="text/html" if kind == "report" else "application/octet-stream",
+            filename=file.name,
+            content_disposition_type="inline" if kind == "report" else "attachment",
+        )
 
     async def close(self, request: Request) -> Response:
-        self._tabs.pop(request.path_params["tab"], None)
+        if tab := self._tabs.pop(request.path_params["tab"], None):
+            tab.close()
         return _json({})
 
-    async def compare(self, request: Request) -> Response:
-        message = msgspec.json.decode(await _body(request), type=messages.Compare)
-        return _json(await run_in_threadpool(compare, message))
 
-
-def create_app(own: Source | None = None) -> Starlette:
+def create_app(own: Given | None = None) -> Starlette:
     """Every file is read now, so no request can name one."""
     api, page = _Api(own), Path(__file__).with_name("page")
     files = [file for file in page.iterdir() if file.suffix in _MEDIA_TYPES]
@@ -137,7 +169,7 @@ def create_app(own: Source | None = None) -> Starlette:
         routes=[
             _file_route("/", page / "index.html"),
             *(_file_route(f"/{file.name}", file) for file in files),
-            _route("/api/{tab}/compare", "POST", api.compare),
+            _route("/api/{tab}/download/{kind}", "GET", api.download),
             _route("/api/{tab}/upload", "POST", api.upload),
             _route("/api/{tab}/close", "POST", api.close),
             _route("/api/{tab}/{action}", "POST", api.act),
@@ -147,16 +179,20 @@ def create_app(own: Source | None = None) -> Starlette:
 
 def _warm_up() -> None:
     """Compile or load the kernels now, so that the page never waits for them."""
-    setup = messages.Setup("xor", 0, 0.2, (2,), "tanh", "mse", 0)
+    setup = messages.Setup(
+        table="xor", noise=0, seed=0, test_share=0.2, hidden=(2,), activation="tanh", loss="mse"
+    )
     Tab(None).build(messages.Build(setup, messages.View(0.1)))
 
 
-def serve(own: Source | None, port: int, on_ready: Callable[[str], object]) -> None:
+def serve(own: Given | None, port: int, on_ready: Callable[[str], object]) -> None:
     """Serve on the loopback address until interrupted. Port 0 takes any that is free."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise NudgeError(f"Port {port} is not free to use. Choose another with --port.") from error
+        raise NudgeError(
+            f"Port {port} is not free to use.", "Choose another with --port."
+        ) from error
     with listener:
         # Without this, each small answer can wait 40 ms for the one before to be acknowledged.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,169 +1,143 @@
-"""All that one browser tab has open. It trains only when asked, so a closed tab costs nothing."""
+"""All that one browser tab has open: its files, its table, and the models of it."""
 
-import re
+import itertools
 import threading
-from collections.abc import Callable
-from typing import Any
-
-from msgspec.structs import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from nudgenet.errors import NudgeError, recording_warnings
-from nudgenet.model.file import to_bytes
-from nudgenet.playground import messages, sources
-from nudgenet.playground.axes import is_coarse
-from nudgenet.playground.experiment import Diverged, Experiment
-from nudgenet.playground.plot import Plot
-from nudgenet.playground.readings import ROWS_PER_PAGE, readings
-from nudgenet.training.plain import PlainTable
+from nudgenet.playground import comparing, messages, sources
+from nudgenet.playground.messages import Answer
+from nudgenet.playground.real_model import RealModel
+from nudgenet.playground.small_network import SmallNetwork
+from nudgenet.playground.sources import Source
+from nudgenet.playground.transfers import Transfer, stem_of
 
-Answer = dict[str, Any]
-
-_NETWORK_SETTINGS = ("hidden", "activation", "test_share", "seed")
+_UPLOAD_NUMBERS = itertools.count(1)
+_RECENT_UPLOADS = 3
 
 
-def _require_drawable(table: PlainTable) -> None:
-    for what, names, limit in (
-        ("inputs", table.input_names, messages.MAX_INPUTS),
-        ("outputs", table.output_names, messages.MAX_OUTPUTS),
-    ):
-        if len(names) > limit:
-            raise NudgeError(
-                f"Those columns need {len(names):,} {what}, since each category takes one, and "
-                f"the playground draws up to {limit}. Choose fewer, or use nudgenet train."
-            )
+class Given(NamedTuple):
+    """The table of the command line. It is read once for all tabs, unless one reads it anew."""
+
+    path: Path
+    options: dict[str, Any]
+    source: Source
+
+    @classmethod
+    def read(cls, path: str, options: dict[str, Any]) -> "Given":
+        return cls(Path(path), options, _read(Path(path), options, {}))
 
 
-def _arguments(values: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{name}={list(value) if isinstance(value, tuple) else value!r}"
-        for name, value in values.items()
-    )
+def _read(file: Transfer | Path, options: dict[str, Any], kinds: dict[str, Any]) -> Source:
+    with recording_warnings() as held:
+        origin = sources.from_file(file, options)
+    return Source(origin, kinds, held)
+
+
+def _held(part: Any, problem: str) -> Any:
+    if part is None:
+        raise NudgeError(problem)
+    return part
 
 
 class Tab:
     """A request that fails leaves it as it was. Hold `lock` to use it."""
 
-    def __init__(self, own: sources.Source | None) -> None:
-        self.lock, self.own = threading.Lock(), own
-        self._table_key: object = None
-        self._told: set[str] = set()  # The page shows a warning once.
+    def __init__(self, given: Given | None) -> None:
+        self.lock, self._given = threading.Lock(), given
+        self._uploads: dict[int, Transfer] = {}
+        self._own_upload: int | None = None  # The last that opened, which is never dropped.
+        self._opened: tuple[object, Source] | None = None
+        self._small: SmallNetwork | None = None
+        self._real: RealModel | None = None
+        self._comparison: comparing.Comparison | None = None
+        self._downloads: dict[str, Transfer] = {}
 
     @property
-    def is_built(self) -> bool:
-        return self._table_key is not None
+    def small(self) -> SmallNetwork:
+        return _held(self._small, "The server no longer has this tab's network. Reset to go on.")
 
-    def upload(self, name: str, content: bytes) -> Answer:
-        self.own = sources.from_upload(name, content)
-        self._told.clear()
-        return {}
+    @property
+    def real(self) -> RealModel:
+        return _held(self._real, "The server no longer has this tab's model. Train it again.")
+
+    @property
+    def comparison(self) -> comparing.Comparison:
+        return _held(self._comparison, "The server no longer has these points. Reload the page.")
+
+    def add_upload(self, upload: Transfer) -> Answer:
+        number = next(_UPLOAD_NUMBERS)
+        self._uploads[number] = upload
+        for old in {*list(self._uploads)[:-_RECENT_UPLOADS]} - {self._own_upload}:
+            del self._uploads[old]
+        return {"file": number}
+
+    def _upload(self, number: int | None) -> Transfer:
+        found = self._uploads.get(number or 0)
+        return _held(found, "The page no longer has that file. Drop it here again.")
+
+    def download(self, kind: str) -> Transfer | None:
+        return self._downloads.get(kind) or (self._real.downloads.get(kind) if self._real else None)
+
+    def _read(self, data: messages.Data) -> Source:
+        options = data.reading.options()
+        if data.table != "own":
+            origin = sources.built_in(data.table, data.noise, data.seed)
+            return Source(origin, data.kinds)
+        if data.file is None and (given := self._given):
+            is_as_given = not (options or data.kinds)
+            options = given.options | options
+            return given.source if is_as_given else _read(given.path, options, data.kinds)
+        source = _read(self._upload(data.file), options, data.kinds)
+        self._own_upload = data.file
+        return source
+
+    def _source(self, data: messages.Data) -> Source:
+        which = data.file if data.table == "own" else (data.noise, data.seed)
+        key = data.table, which, data.reading, data.kinds
+        if not self._opened or self._opened[0] != key:
+            self._opened = key, self._read(data)
+        return self._opened[1]
+
+    def check(self, address: messages.Address) -> Answer:
+        return address.refused() | {
+            "has_own": self._given is not None,
+            "max_bytes": messages.MAX_UPLOAD_BYTES,
+        }
+
+    def open(self, data: messages.Data) -> Answer:
+        return self._source(data).outline(data)
 
     def build(self, request: messages.Build) -> Answer:
-        """Start again, with a new network."""
-        setup = request.setup
-        if setup.table == "own" and self.own:
-            source = self.own
+        """Start again, with a new small network."""
+        self._small = SmallNetwork(self._source(request.setup), request.setup, self._small)
+        return self._small.look(request.view) | {"scene": self._small.scene()}
+
+    def take_home(self, _: None) -> Answer:
+        """The small network's file, and the Python that makes the same model."""
+        file = Transfer(f"{stem_of(self.small.source.name)}_playground.nudge")
+        self.small.experiment.model().save(file.path)
+        self._downloads["network"] = file
+        return {"file_name": file.name, "python": self.small.python(file.name)}
+
+    def scatter(self, request: messages.Scatter) -> Answer:
+        if request.lesson:
+            self._comparison = comparing.lesson()
         else:
-            source = sources.built_in(setup.table, setup.noise, setup.seed)
-        targets = source.targets if setup.targets is None else setup.targets
-        inputs = source.first_inputs(targets) if setup.inputs is None else setup.inputs
-        if not (inputs and targets):
-            raise NudgeError("Keep at least one input and one target.")
-        if unusable := [name for name in (*inputs, *targets) if name not in source.kinds]:
-            raise NudgeError(f"{source.name} has no column {unusable[0]!r} to learn from.")
+            self._comparison = comparing.of_table(self._source(request), request)
+        return self._comparison.scene()
 
-        columns: dict[str, Any] = {"target": targets, "inputs": inputs, "loss": setup.loss}
-        if kinds := {name: "class" for name in setup.classes if name in targets}:
-            columns["kinds"] = kinds
-        heard: list[str] = []
-        if (source, columns) == self._table_key:
-            table: PlainTable = self._experiment.table
-        else:
-            with recording_warnings() as held:
-                table = PlainTable(source.table, **columns)
-            _require_drawable(table)
-            heard = list(map(str, held))
-        network = {name: getattr(setup, name) for name in _NETWORK_SETTINGS}
-        experiment = Experiment(table, **network)
+    def fit(self, data: messages.Data) -> Answer:
+        """Start training the real model."""
+        real = RealModel(self._source(data), data)
+        self.close()
+        self._real = real
+        return real.progress()
 
-        warnings = [
-            each for each in dict.fromkeys(source.warnings + heard) if each not in self._told
-        ]
-        self._told.update(warnings)
-        self._source, self._table_key = source, (source, columns)
-        self._experiment: Experiment = experiment
-        self._setup = replace(setup, inputs=inputs, targets=targets)
-        self._opening = [
-            f"table = PlainTable({source.code}, {_arguments(columns)})",
-            f"experiment = Experiment(table, {_arguments(network)})",
-        ]
-        return self.look(request.view) | {"scene": self._scene(), "warnings": warnings}
+    def predict(self, request: messages.Predict) -> Answer:
+        return self.real.predict(self._upload(request.file), request.reading)
 
-    def _scene(self) -> Answer:
-        source, experiment, table = self._source, self._experiment, self._experiment.table
-        return {
-            "setup": self._setup,
-            "name": source.name,
-            "own_name": self.own and self.own.name,
-            "is_points": bool(source.plane),
-            "columns": [
-                {"name": name, "kind": source.kinds.get(name), "why": source.left_out.get(name)}
-                for name in source.table.names
-            ],
-            "may_be_classes": [
-                each.name
-                for each in table.targets
-                if each.name in self._setup.classes
-                or (not each.labels and is_coarse(source.cells[each.name]))
-            ],
-            "n_rows": source.table.n_rows,
-            "n_training": experiment.n_training,
-            "n_test": len(experiment.rows) - experiment.n_training,
-            "rows_per_page": ROWS_PER_PAGE,
-            "input_columns": [column.name for column in table.encoder.columns],
-            "inputs": table.input_names,
-            "outputs": table.output_names,
-            "heads": [head._asdict() for head in experiment.net.shape.heads],
-            "max_layers": messages.MAX_LAYERS,
-            "max_neurons": messages.MAX_NEURONS,
-        }
-
-    def _frame(self) -> Answer:
-        return {"frame": readings(self._experiment, self._plot, self._view) | self._plot.frame()}
-
-    def look(self, view: messages.View) -> Answer:
-        self._view, self._plot = view, Plot(self._source, self._experiment, view)
-        return self._frame() | {"plot": self._plot.scene()}
-
-    def _change(self, method: Callable[..., None], request: Any) -> Answer:
-        try:
-            method(**asdict(request))
-        except Diverged as error:
-            return self._frame() | {"divergence": str(error)}
-        return self._frame()
-
-    def train(self, request: messages.Train) -> Answer:
-        return self._change(self._experiment.train, request)
-
-    def step(self, request: messages.Step) -> Answer:
-        return self._change(self._experiment.step, request)
-
-    def set_weight(self, request: messages.SetWeight) -> Answer:
-        return self._change(self._experiment.set_weight, request)
-
-    def take_home(self, request: None) -> Answer:
-        """The model's file, and the Python that makes the same model."""
-        # The page puts this name in a command, where it must stay a name.
-        stem = re.sub(r"\W+", "_", self._source.name.partition(".")[0])
-        file_name = f"{stem or 'model'}.nudge"
-        imports = {
-            "from nudgenet.playground.experiment import Experiment",
-            "from nudgenet.training.plain import PlainTable",
-            self._source.imports,
-        }
-        calls = [
-            f"experiment.{name}({_arguments(each)})" for name, each in self._experiment.journal
-        ]
-        ending = ["model = experiment.model()", f"model.save({file_name!r})", ""]
-        lines = [*sorted(imports - {""}), "", *self._opening, *calls, *ending]
-        model = to_bytes(self._experiment.model())
-        return {"file_name": file_name, "model": model, "python": "\n".join(lines)}
+    def close(self) -> None:
+        if self._real:
+            self._real.fitting.cancel()

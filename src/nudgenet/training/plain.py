@@ -59,7 +59,8 @@ class PlainTable:
             settings = replace(settings, ignore=[name for name in source.names if name not in used])
         dataset = prepare(source, settings)
         # Naming a loss at first would have made a number of every target, even one of 0s and 1s.
-        if losses := {each.name: loss for each in dataset.targets if "loss" in each.options}:
+        losses = {each.name: loss for each in dataset.targets if "loss" in each.options}
+        if any(each.options.get("loss", loss) != loss for each in dataset.targets):
             dataset = prepare(source, replace(settings, loss=losses))
 
         self.encoder, self._left_out = dataset.encoder, dataset.schema.left_out

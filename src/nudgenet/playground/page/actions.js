@@ -1,87 +1,67 @@
-// What the user can do: each action asks the server, and puts its answer into the state.
+// What the user can do to the small network. Each asks the server, and keeps its answer.
 
-import { ask, upload } from "./api.js";
+import { ask } from "./api.js";
+import { reset } from "./choosing.js";
+import { button } from "./dom.js";
+import { extended } from "./history.js";
+import { clear, complain, tell } from "./notices.js";
 import { DEFAULTS, remember, settings } from "./settings.js";
 import { state, update } from "./state.js";
 
-const MAX_HISTORY = 600;
-const NEW_TABLE = { inputs: null, targets: null, classes: [], across: null, up: null, shown: null };
+export const RATES = [0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10];
 
-export const complain = (error) => update({ notice: { text: error.message }, playing: false });
+function lowerRate() {
+  const most = Math.min(settings.learning_rate / 3, DEFAULTS.learning_rate);
+  return { learning_rate: RATES.findLast((rate) => rate <= most) ?? RATES[0] };
+}
 
-function extended(history, { epoch, training_loss, test_loss, step }) {
-  const kept = history.length < MAX_HISTORY ? history : history.filter((_, at) => at % 2 === 0);
-  const layers = step.layers.map(({ weights, bias }) => ({ weights, bias }));
-  const turn = (history.at(-1)?.turn ?? -1) + 1;
-  return [...kept, { turn, epoch, training_loss, test_loss, layers }];
+const CURES = {
+  rate: ["Reset with a lower rate", lowerRate],
+  penalty: ["Reset with no penalty", () => ({ weight_decay: 0, l1: 0 })],
+};
+
+let troubled = null; // The scene whose network is known to be in trouble.
+
+/** Training pauses when trouble is first seen. A wrecked network may then be played on. */
+function showTrouble(trouble) {
+  if (trouble && (troubled !== state.scene || trouble.is_final)) {
+    const [text, cure] = CURES[trouble.cause];
+    const controls = button({ class: "outlined", onclick: () => reset(cure()) }, text);
+    update({ playing: false });
+    tell("training", { problem: trouble.problem, controls });
+  } else if (!trouble) clear("training");
+  troubled = trouble ? state.scene : null;
 }
 
 /** Make a change to the weights, which ends slow motion unless `slow` carries it on. */
-async function change(action, message, slow = null) {
+async function change(action, message, { slow = null, topic = "training" } = {}) {
   try {
-    const { frame, divergence } = await ask(action, message);
-    update({ frame, history: extended(state.history, frame), slow: divergence ? null : slow });
-    if (divergence) update({ notice: { text: divergence, diverged: true }, playing: false });
+    const { frame, losses, trouble } = await ask(action, message);
+    const history = extended(state.history, frame, losses);
+    update({ frame, history, slow: trouble?.is_final ? null : slow });
+    clear("weight");
+    showTrouble(trouble);
   } catch (error) {
-    complain(error);
+    update({ playing: false });
+    complain(topic, error);
   }
 }
-
-async function rebuild(changes) {
-  const setup = { ...settings, ...changes };
-  try {
-    const { warnings, ...answer } = await ask("build", { setup, view: setup });
-    remember(changes);
-    const history = extended([], answer.frame);
-    const notice = warnings.length ? { text: warnings.join("\n") } : null;
-    const cleared = { example: 0, slow: null, chosen: null, preview: null, notice };
-    update({ ...answer, ...cleared, history });
-    return true;
-  } catch (error) {
-    if (state.scene) update({ scene: { ...state.scene } }); // Puts the controls back.
-    complain(error);
-    return false;
-  }
-}
-
-let building = Promise.resolve();
-
-/** Start again with these settings, on top of any still on their way. If refused, the old stay. */
-export function build(changes = {}) {
-  building = building.then(() => rebuild(changes));
-  return building;
-}
-
-/** An address may ask for what cannot be had, such as a file that was dropped on another tab. */
-export async function start() {
-  if (await build()) return;
-  const { notice } = state;
-  await build(DEFAULTS);
-  update({ notice });
-}
-
-export function reset(changes) {
-  update({ playing: false });
-  return build(changes);
-}
-
-export const openTable = (table) => reset({ table, ...NEW_TABLE });
-
-export const openFile = (file) => upload(file).then(() => openTable("own"), complain);
 
 export async function look(changes, example = state.example) {
   remember(changes);
+  if (state.undrawable) return;
   try {
     const answer = await ask("look", { ...settings, example });
     update({ ...answer, example: answer.frame.step.example, slow: null });
   } catch (error) {
-    complain(error);
+    complain("training", error);
   }
 }
 
 export const train = (epochs) => change("train", { ...settings, epochs });
 
-export const setWeight = (value) => change("set_weight", { ...state.chosen, value });
+export const setWeight = (weight, value) =>
+  change("set_weight", { ...weight, value }, { topic: "weight" });
 
 let isLooping = false;
 
@@ -104,5 +84,5 @@ export async function showPhase(phase, example = state.example) {
   if (phase === "Predict" || !state.slow) await look({}, example);
   const slow = { step: state.frame.step, applied: false, ...state.slow, phase };
   if (phase !== "Update" || slow.applied) update({ slow });
-  else await change("step", { ...settings, example }, { ...slow, applied: true });
+  else await change("step", { ...settings, example }, { slow: { ...slow, applied: true } });
 }

@@ -26,6 +26,15 @@ const scale =
   (value) =>
     start + ((value - low) / (high - low)) * (end - start);
 
+/** For counts from 0, as of epochs. */
+function logScale([, high], start, end) {
+  const linear = scale([0, Math.log1p(high)], start, end);
+  return (value) => linear(Math.log1p(value));
+}
+
+const powersOfTen = ([, high]) =>
+  Array.from({ length: Math.floor(Math.log10(high)) + 1 }, (_, power) => 10 ** power);
+
 /** `lines` maps a CSS class to a list of [x, y]. Returns the scales from values to pixels. */
 export function drawChart(container, lines, ranges = {}) {
   const points = Object.values(lines).flat();
@@ -33,7 +42,8 @@ export function drawChart(container, lines, ranges = {}) {
   const up = ranges.up ?? rangeOf(points.map(([, y]) => y));
   const { clientWidth: width, clientHeight: height } = container;
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-  const [x, y] = [scale(across, MARGIN.left, right), scale(up, bottom, MARGIN.top)];
+  const x = (ranges.isLogarithmic ? logScale : scale)(across, MARGIN.left, right);
+  const y = scale(up, bottom, MARGIN.top);
 
   const label = (value, place, anchor) =>
     svg("text", { ...place, "text-anchor": anchor }, brief(value));
@@ -41,13 +51,14 @@ export function drawChart(container, lines, ranges = {}) {
     svg("line", { x1: MARGIN.left, x2: right, y1: y(value), y2: y(value) }),
     label(value, { x: MARGIN.left - 6, y: y(value) + 4 }, "end"),
   ]);
-  const marks = roundNumbers(across, Math.max(2, width / 70))
-    .filter(Number.isInteger)
-    .map((value) => label(value, { x: x(value), y: height - 3 }, "middle"));
-  const curves = Object.entries(lines).map(([name, line]) => {
-    const inside = line.filter(([, value]) => up[0] <= value && value <= up[1]);
-    return svg("polyline", { class: name, points: inside.map(([a, b]) => [x(a), y(b)]).join(" ") });
-  });
-  container.replaceChildren(svg("svg", { "aria-hidden": true }, levels, marks, curves));
+  const ticks = ranges.isLogarithmic
+    ? [0, ...powersOfTen(across)]
+    : roundNumbers(across, Math.max(2, width / 70));
+  const marks = ticks.map((value) => label(value, { x: x(value), y: height - 3 }, "middle"));
+  const curves = Object.entries(lines).map(([name, line]) =>
+    svg("polyline", { class: name, points: line.map(([a, b]) => [x(a), y(b)]).join(" ") }),
+  );
+  const inside = svg("svg", { width, height: Math.max(bottom + 3, 0) }, curves); // It cuts them off.
+  container.replaceChildren(svg("svg", { "aria-hidden": true }, levels, marks, inside));
   return { x, y };
 }

@@ -21,11 +21,20 @@ export const menuField = (label, ...rest) => field(label, menu(label, ...rest));
 
 /** Unless `live`, it reports only when let go. */
 export function slider(label, { format, live = false, ...range }, value, onChange) {
-  const shown = html("b", {}, format(value));
-  const input = html("input", { type: "range", "aria-label": label, ...range, value });
-  input.addEventListener("input", () => shown.replaceChildren(format(input.valueAsNumber)));
-  input.addEventListener(live ? "input" : "change", () => onChange(input.valueAsNumber));
-  return field(label, shown, input);
+  const oninput = ({ target }) => {
+    target.previousSibling.textContent = format(target.valueAsNumber);
+    if (live) onChange(target.valueAsNumber);
+  };
+  const onchange = ({ target }) => live || onChange(target.valueAsNumber);
+  const input = html("input", {
+    type: "range",
+    "aria-label": label,
+    ...range,
+    value,
+    oninput,
+    onchange,
+  });
+  return field(label, html("b", {}, format(value)), input);
 }
 
 /** Minus and plus around `text`. `onChange` gets -1 or 1. */
@@ -42,4 +51,21 @@ export function stepper(text, noun, [canRemove, canAdd], onChange) {
     text,
     side("+", "Add", 1, canAdd),
   );
+}
+
+/** A file comes from the picker in `label`, or is dropped anywhere on `area`. */
+export function takeFiles(label, area, onFile) {
+  const picker = label.querySelector("input");
+  picker.onchange = () => {
+    if (picker.files.length) onFile(picker.files[0]);
+    picker.value = ""; // So that the same file can be chosen again.
+  };
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    area.addEventListener(type, (event) => {
+      event.preventDefault();
+      event.stopPropagation();
+      label.classList.toggle("dropping", type === "dragover");
+      if (type === "drop" && event.dataTransfer.files.length) onFile(event.dataTransfer.files[0]);
+    });
+  }
 }

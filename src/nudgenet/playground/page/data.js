@@ -1,10 +1,12 @@
-// Choosing a table, and which of its columns are inputs and targets.
+// Choosing a table, and how it is read.
 
-import { build, openFile, openTable } from "./actions.js";
-import { slider, stepper } from "./controls.js";
-import { $, button, clipped, html, refill, svg, table } from "./dom.js";
+import { applyOptions, choose, chooseTable, openFile } from "./choosing.js";
+import { slider, stepper, takeFiles } from "./controls.js";
+import { $, button, html, refill, svg } from "./dom.js";
 import { countOf, percent, readable } from "./format.js";
+import { keepOneStop } from "./keyboard.js";
 import { classColour } from "./paint.js";
+import { readingPanel, sheetMenu } from "./remedies.js";
 import { settings } from "./settings.js";
 import { state, watch } from "./state.js";
 
@@ -42,100 +44,50 @@ function tableButton([name, [label, ...strokes]]) {
   );
   const attributes = {
     "aria-pressed": name === settings.table,
-    disabled: name === "own" && !state.scene.own_name,
-    onclick: () => openTable(name),
+    disabled: name === "own" && !(settings.file || state.server.has_own),
+    onclick: () => chooseTable(name),
   };
   return button(attributes, icon, label);
 }
 
-/** Give a column a role or take it away. It cannot have both, and a lone target hands over. */
-function toggle(name, role) {
-  const other = role === "inputs" ? "targets" : "inputs";
-  const { [role]: own, [other]: others } = state.scene.setup;
-  if (own.includes(name))
-    return build({ [role]: own.filter((each) => each !== name), [other]: others });
-  const left = others.filter((each) => each !== name);
-  const shown = role === "targets" ? name : settings.shown;
-  return build(
-    left.length
-      ? { [role]: [...own, name], [other]: left, shown }
-      : { [role]: [name], [other]: own },
-  );
+function rowCounts({ name, n_rows, is_synthetic }) {
+  const whole = `${is_synthetic ? "Synthetic data" : name}: ${countOf(n_rows, "row")}.`;
+  if (settings.view !== "train" || !state.scene || state.undrawable) return whole;
+  const { n_training, n_test } = state.scene;
+  return `${whole} The small network trains on ${readable(n_training)}, and is tested on ${readable(n_test)}.`;
 }
 
-function columnRow({ name, kind, why }) {
-  const box = (role, noun) =>
-    html("input", {
-      type: "checkbox",
-      "aria-label": `${name} as ${noun}`,
-      checked: state.scene.setup[role].includes(name),
-      disabled: !kind,
-      onchange: () => toggle(name, role),
-    });
-  return html(
-    "tr",
-    {},
-    clipped("td", name, { title: `${name}: ${kind ?? `left out, because ${why}`}` }),
-    html("td", {}, box("inputs", "an input")),
-    html("td", {}, box("targets", "a target")),
-  );
-}
-
-function classesChoice(name) {
-  const { classes } = state.scene.setup;
-  const label = `Treat ${name} as classes`;
-  const box = html("input", {
-    type: "checkbox",
-    "aria-label": label,
-    checked: classes.includes(name),
-    onchange: () =>
-      build({
-        classes: box.checked ? [...classes, name] : classes.filter((each) => each !== name),
-      }),
-  });
-  return html("label", { class: "card-head" }, clipped("span", label, { class: "hint" }), box);
-}
-
-function rowCounts({ name, n_rows, n_training, n_test, setup }) {
-  const used = n_training + n_test;
-  const which = used < n_rows ? `Using ${readable(used)} of its ${countOf(n_rows, "row")}: ` : "";
-  const origin = setup.table === "own" ? name : "Synthetic data";
-  return `${origin}. ${which}${readable(n_training)} to train on and ${readable(n_test)} to test.`;
+function fileSettings({ sheets, sheet, is_synthetic }) {
+  if (is_synthetic) return [];
+  return [
+    readingPanel(settings.reading, applyOptions, $("#file-settings")),
+    sheetMenu(sheets, settings.reading.sheet ?? sheet, applyOptions),
+  ];
 }
 
 function draw() {
-  const { scene } = state;
+  const { outline, isOpening } = state;
+  if (!outline) return;
   const share = (label, name, min, max) =>
     slider(label, { min, max, step: 0.05, format: percent }, settings[name], (value) =>
-      build({ [name]: value }),
+      choose({ [name]: value }),
     );
   const seed = stepper(settings.seed, "one for the seed", [settings.seed > 0, true], (change) =>
-    build({ seed: settings.seed + change }),
+    choose({ seed: settings.seed + change }),
   );
   refill($("#tables"), Object.entries(TABLES).map(tableButton));
+  keepOneStop($("#tables"));
+  refill($("#row-counts"), isOpening ? "Reading the table…" : rowCounts(outline));
+  refill($("#file-settings"), fileSettings(outline));
   refill(
     $("#data-settings"),
-    scene.is_points ? share("Noise", "noise", 0, 1) : [],
-    share("Held out for the test", "test_share", 0.1, 0.9),
     html("div", { class: "card-head" }, html("span", { class: "hint" }, "Random seed"), seed),
-    scene.may_be_classes.map(classesChoice),
+    settings.view === "train" ? share("Held out for the test", "test_share", 0.1, 0.9) : [],
+    outline.is_points ? share("Noise", "noise", 0, 1) : [],
   );
-  refill($("#columns"), table(["Column", "Input", "Target"], scene.columns.map(columnRow)));
-  $("#row-counts").textContent = rowCounts(scene);
 }
 
 export function mountData() {
-  const picker = $("#open-file input");
-  picker.onchange = () => {
-    if (picker.files.length) openFile(picker.files[0]);
-    picker.value = ""; // So that the same file can be chosen again.
-  };
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    addEventListener(type, (event) => {
-      event.preventDefault();
-      document.body.classList.toggle("dropping", type === "dragover");
-      if (type === "drop" && event.dataTransfer.files.length) openFile(event.dataTransfer.files[0]);
-    });
-  }
-  watch(["scene"], draw);
+  takeFiles($("#open-file"), document.documentElement, openFile);
+  watch(["outline", "scene", "settings", "isOpening", "undrawable"], draw);
 }

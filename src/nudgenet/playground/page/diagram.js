@@ -1,21 +1,23 @@
 // The network: a picture for each neuron, an edge for each weight, and numbers in slow motion.
 
-import { build } from "./actions.js";
-import { stepper } from "./controls.js";
-import { $, at, button, clipped, html, onResize, refill, svg } from "./dom.js";
-import { countOf, tiny } from "./format.js";
+import { $, at, button, clipped, html, onResize, svg } from "./dom.js";
+import { tiny } from "./format.js";
+import { keepOneStop } from "./keyboard.js";
+import { drawLayerControls } from "./layers.js";
 import { classColour, paintNeuron } from "./paint.js";
 import { nodeName, shownStep, state, update, watch } from "./state.js";
 
-const HEADER = 30;
-const NAME_OFFSET = 30;
+const NAME_OFFSET = 24;
+// Between two layers there must be room for their buttons, and in slow motion for their numbers.
+const [LEAST_GAP, LEAST_SLOW_GAP] = [66, 124];
 const [LEAST_PITCH, MOST_PITCH, LARGEST_NODE] = [15, 62, 38];
 
 let columns = []; // Of nodes: { x, y, size, column, index, element, canvas, chip }.
 let edges = []; // { layer, neuron, source, element, line, strength }
 let edgeChips = [];
 
-const roomFor = (names) => Math.min(128, 6 + 6.2 * Math.max(...names.map((name) => name.length)));
+const roomFor = (names, width) =>
+  Math.min(width < 480 ? 72 : 128, 6 + 6.4 * Math.max(...names.map((name) => name.length)));
 
 function makeNode(column, index, x, y, size) {
   const canvas = html("canvas");
@@ -27,10 +29,11 @@ function makeNode(column, index, x, y, size) {
     style: { ...at(x, y), width: `${size}px`, height: `${size}px` },
     onclick: (event) => {
       update({ chosen: column ? firstIn : firstOut });
-      if (!event.pointerType) $("#inspector select").focus(); // It is many presses of Tab away.
+      if (!event.detail) $("#inspector select").focus(); // By keyboard, it is far away.
     },
-    onmouseenter: () => update({ preview: { column, index } }),
-    onmouseleave: () => update({ preview: null }),
+    onpointerenter: ({ pointerType }) =>
+      pointerType === "mouse" && update({ preview: { column, index } }),
+    onpointerleave: () => update({ preview: null }),
   };
   const chip = html("span", { class: "chip", style: at(x, y) });
   return { x, y, size, column, index, canvas, chip, element: button(attributes, canvas) };
@@ -56,39 +59,27 @@ function nameTag({ column, index, x, y }, room) {
   return clipped("span", nodeName(column, index), { class: `name ${side}`, style });
 }
 
-function widthStepper(nodes, layer) {
-  const { setup, max_neurons } = state.scene;
-  const width = nodes.length;
-  const element = stepper(
-    width,
-    `a neuron in layer ${layer + 1}`,
-    [width > 1, width < max_neurons],
-    (change) => build({ hidden: setup.hidden.with(layer, width + change) }),
-  );
-  Object.assign(element.style, at(nodes[0].x, 12));
-  return element;
-}
-
-function depthStepper({ setup: { hidden }, max_layers }) {
-  const text = countOf(hidden.length, "hidden layer");
-  return stepper(text, "a layer", [hidden.length > 0, hidden.length < max_layers], (change) =>
-    build({ hidden: change > 0 ? [...hidden, hidden.at(-1) ?? 4] : hidden.slice(0, -1) }),
-  );
-}
-
 function layOut() {
-  const [container, { inputs, outputs, setup }] = [$("#diagram"), state.scene];
-  const counts = [inputs.length, ...setup.hidden, outputs.length];
-  container.style.minHeight = `${HEADER + LEAST_PITCH * Math.max(...counts)}px`;
-  const [before, after] = [roomFor(inputs), roomFor(outputs)];
-  const first = before + NAME_OFFSET;
-  const gap = (container.clientWidth - first - after - NAME_OFFSET) / (counts.length - 1);
-  const height = container.clientHeight - HEADER;
+  const [container, { inputs, outputs, hidden }] = [$("#diagram"), state.scene];
+  const counts = [inputs.length, ...hidden, outputs.length];
+  const focused = columns.flat().find(({ element }) => element === document.activeElement);
+  const width = $("#diagram-frame").clientWidth;
+  const [before, after] = [roomFor(inputs, width), roomFor(outputs, width)];
+  const [first, ends] = [before + NAME_OFFSET, before + after + 2 * NAME_OFFSET];
+  const gap = Math.max(
+    (width - ends) / (counts.length - 1),
+    state.slow ? LEAST_SLOW_GAP : LEAST_GAP,
+  );
+  container.style.minHeight = `${LEAST_PITCH * Math.max(...counts)}px`;
+  container.style.width = `${Math.floor(ends + gap * (counts.length - 1))}px`;
+  const height = container.clientHeight;
+  const mostNames = Math.max(inputs.length, outputs.length);
+  container.classList.toggle("roomy", height / mostNames > 2 * LEAST_PITCH);
 
   columns = counts.map((count, column) => {
     const pitch = Math.min(MOST_PITCH, height / count);
-    const size = Math.min(LARGEST_NODE, 0.78 * pitch, 0.6 * gap);
-    const top = HEADER + (height - pitch * (count - 1)) / 2;
+    const size = Math.min(LARGEST_NODE, 0.78 * pitch, 0.5 * gap);
+    const top = (height - pitch * (count - 1)) / 2;
     return Array.from({ length: count }, (_, index) =>
       makeNode(column, index, first + column * gap, top + index * pitch, size),
     );
@@ -98,19 +89,21 @@ function layOut() {
     .flatMap((nodes, layer) =>
       nodes.flatMap((to) => columns[layer].map((from) => makeEdge(from, to))),
     );
-  refill($("#depth"), depthStepper(state.scene));
-  refill(
-    container,
+  container.replaceChildren(
     svg(
       "svg",
       { "aria-hidden": true },
       edges.map((edge) => edge.element),
     ),
-    columns.slice(1, -1).map(widthStepper),
-    columns.flat().map((node) => [node.element, node.chip]),
-    columns[0].map((node) => nameTag(node, before)),
-    columns.at(-1).map((node) => nameTag(node, after)),
+    ...columns.flat().flatMap((node) => [node.element, node.chip]),
+    ...columns[0].map((node) => nameTag(node, before)),
+    ...columns.at(-1).map((node) => nameTag(node, after)),
   );
+  if (focused) columns[focused.column]?.[focused.index]?.element.focus({ preventScroll: true });
+  keepOneStop(container);
+  drawLayerControls(columns.slice(1, -1).map(([{ x }]) => x));
+  drawFrame();
+  drawFocus();
 }
 
 function drawFrame() {
@@ -167,13 +160,18 @@ function drawFocus() {
     return html("span", { class: "chip on-edge", style }, edgeText(edge, slow.phase, slow.step));
   });
   $("#diagram").append(...edgeChips);
+  // Where the drawing is wider than its frame, the lit weights are the part to see.
+  if (slow) $("#diagram-frame").scrollLeft = columns[focus.layer][0].x - LEAST_SLOW_GAP / 2;
 }
 
 export function mountDiagram() {
+  let wasSlow = false;
   watch(["scene"], layOut);
-  watch(["scene", "frame"], drawFrame);
-  watch(["scene", "chosen", "slow"], drawFocus);
-  onResize($("#diagram"), () => {
-    if (state.scene) for (const draw of [layOut, drawFrame, drawFocus]) draw();
+  watch(["frame"], drawFrame);
+  watch(["chosen", "slow"], () => {
+    if (wasSlow === Boolean(state.slow)) return drawFocus();
+    wasSlow = !wasSlow;
+    layOut();
   });
+  onResize($("#diagram-frame"), () => state.scene && layOut());
 }

@@ -1,12 +1,14 @@
 // MSE, MAE and Huber, fitted to points that the user can drag.
 
-import { complain } from "./actions.js";
-import { ask } from "./api.js";
+import { ask, coalesced } from "./api.js";
 import { drawChart } from "./chart.js";
-import { menuField, slider } from "./controls.js";
+import { DATA } from "./choosing.js";
+import { asChoices, menuField, slider } from "./controls.js";
 import { $, at, html, onResize, refill, table } from "./dom.js";
 import { percent, readable } from "./format.js";
-import { remember, settings } from "./settings.js";
+import { clear, complain } from "./notices.js";
+import { keyOf, remember, settings } from "./settings.js";
+import { state, watch } from "./state.js";
 import { LOSSES } from "./toolbar.js";
 
 const HABITS = {
@@ -14,118 +16,147 @@ const HABITS = {
   mae: "Every error pulls equally, however large.",
   huber: "Like MSE up to delta, and like MAE beyond.",
 };
-const KEY_STEPS = { ArrowUp: 25000, ArrowDown: -25000, PageUp: 200000, PageDown: -200000 };
+const SHAPES = [
+  [false, "One neuron: a straight line"],
+  [true, "With the square too: it can bend"],
+];
+const KEY_STEPS = { ArrowUp: 0.025, ArrowDown: -0.025, PageUp: 0.2, PageDown: -0.2 }; // Of the height.
 
-const dollars = (value) => `$${readable(Math.round(value))}`;
+let [scene, sceneKey, fits, scales] = [null, null, null, null];
+let points = []; // As the user has moved them, which may be ahead of `fits`.
 
-let answer = null;
-let points = null; // As the user has moved them, which may be ahead of `answer`.
-let scales = null;
-let [isAsking, isStale] = [false, false];
+const height = () => scene.up[1] - scene.up[0];
 
-/** While a request is out, later changes wait and are sent together. */
-async function refit() {
-  isStale = true;
-  if (isAsking) return;
-  isAsking = true;
-  try {
-    while (isStale) {
-      isStale = false;
-      answer = await ask("compare", { ...settings, points });
-      points ??= answer.points;
-      draw();
-    }
-  } catch (error) {
-    complain(error);
-  }
-  isAsking = false;
+/** To a thousandth of the plot's height, or so. The lesson is in dollars. */
+function amount(value) {
+  const unit = 10 ** Math.floor(Math.log10(height()) - 3);
+  return (settings.lesson ? "$" : "") + readable(Math.round(value / unit) * unit);
 }
 
-function move(index, price) {
-  const [low, high] = answer.prices;
-  points[index][1] = Math.min(Math.max(price, low), high);
+const refit = coalesced(async () => {
+  if (settings.view !== "losses" || !state.outline || state.isOpening) return;
+  try {
+    const key = settings.lesson ? "lesson" : keyOf([...DATA, "across"]);
+    if (key !== sceneKey) {
+      [scene, sceneKey] = [null, null];
+      [scene, sceneKey] = [await ask("scatter", settings), key];
+      points = structuredClone(scene.points);
+      $("#handles").replaceChildren(...points.map((_, index) => handle(index)));
+    }
+    fits = await ask("compare", { ...settings, points });
+    clear("losses");
+  } catch (error) {
+    complain("losses", error);
+  }
+  draw();
+});
+
+function move(index, value) {
+  points[index][1] = Math.min(Math.max(value, scene.up[0]), scene.up[1]);
   placeHandles();
   refit();
 }
 
+/** The last point goes to whichever edge of the plot is further from it. */
+function makeOutlier() {
+  const [low, high] = scene.up;
+  const isHigh = scene.points.at(-1)[1] > (low + high) / 2;
+  move(points.length - 1, low + (isHigh ? 0.05 : 0.95) * height());
+}
+
 function handle(index) {
-  const priceAt = ({ clientY }) => {
-    const [low, high] = answer.prices;
+  const valueAt = ({ clientY }) => {
+    const [low, high] = scene.up;
     const y = clientY - $("#fits").getBoundingClientRect().top;
-    return low + ((y - scales.y(low)) / (scales.y(high) - scales.y(low))) * (high - low);
+    return low + ((y - scales.y(low)) / (scales.y(high) - scales.y(low))) * height();
   };
   return html("div", {
     class: "handle",
     role: "slider",
     tabindex: 0,
-    "aria-label": `Price of sale ${index + 1}`,
+    "aria-label": `Point ${index + 1}`,
     "aria-orientation": "vertical",
-    "aria-valuemax": answer.prices[1],
+    "aria-valuemin": scene.up[0],
+    "aria-valuemax": scene.up[1],
     onpointerdown: ({ target, pointerId }) => target.setPointerCapture(pointerId),
     onpointermove: (event) =>
-      event.target.hasPointerCapture(event.pointerId) && move(index, priceAt(event)),
+      event.target.hasPointerCapture(event.pointerId) && move(index, valueAt(event)),
     onkeydown: (event) => {
       if (!(event.key in KEY_STEPS)) return;
       event.preventDefault();
-      move(index, points[index][1] + KEY_STEPS[event.key]);
+      move(index, points[index][1] + KEY_STEPS[event.key] * height());
     },
   });
 }
 
 function placeHandles() {
-  const handles = $("#handles");
-  if (!handles.children.length) handles.append(...points.map((_, index) => handle(index)));
-  points.forEach(([size, price], index) => {
-    Object.assign(handles.children[index].style, at(scales.x(size), scales.y(price)));
-    handles.children[index].ariaValueNow = Math.round(price);
+  points.forEach(([x, y], index) => {
+    const element = $("#handles").children[index];
+    Object.assign(element.style, at(scales.x(x), scales.y(y)));
+    element.ariaValueNow = y;
   });
 }
 
-function verdict([loss, { typical_error, worst_pull }]) {
+function verdict([loss, { moved, worst_pull }]) {
   const name = [html("i", { class: loss }), html("b", {}, LOSSES[loss])];
   return html(
     "tr",
     { class: "verdict" },
     html("td", {}, name, html("p", { class: "hint" }, HABITS[loss])),
-    html("td", {}, dollars(typical_error)),
+    html("td", {}, amount(moved)),
     html("td", {}, percent(worst_pull)),
   );
 }
 
+function drawSettings() {
+  const set = (name) => (value) => remember({ [name]: value });
+  const sources = [
+    [true, "The lesson's synthetic house sales"],
+    [false, `Rows of ${state.outline.name}`],
+  ];
+  const step = scene && scene.delta / 10;
+  const range = { min: step, max: 50 * step, step, format: amount, live: true };
+  refill(
+    $("#fit-settings"),
+    menuField("Points", sources, settings.lesson, (lesson) => remember({ lesson, delta: null })),
+    menuField("Network", SHAPES, settings.bends, set("bends")),
+    scene ? slider("Huber's delta", range, settings.delta ?? scene.delta, set("delta")) : [],
+    scene?.choices.length
+      ? menuField("Across", asChoices(scene.choices), scene.names[0], set("across"))
+      : [],
+  );
+}
+
 function draw() {
-  const fits = Object.entries(answer.fits);
-  const curves = Object.fromEntries(fits.map(([loss, { curve }]) => [loss, curve]));
-  refill($("#verdicts"), table(["", "Median error", "Worst sale's pull"], fits.map(verdict)));
-  fits.forEach(([loss, { costs }], index) => {
+  if (!state.outline) return;
+  drawSettings();
+  $("#losses-view").classList.toggle("no-points", !(scene && fits));
+  if (!(scene && fits)) return;
+  const entries = Object.entries(fits);
+  const curves = Object.fromEntries(entries.map(([loss, { curve }]) => [loss, curve]));
+  $("#fits-title").textContent = `Three fits to the same ${points.length} points`;
+  $("#fits-hint").textContent =
+    `Up: ${scene.names[1]}. Across: ${scene.names[0]}. ` +
+    "Drag any point up or down, or focus it and use the arrow keys.";
+  refill($("#verdicts"), table(["", "Fit moved", "Worst pull"], entries.map(verdict)));
+  entries.forEach(([loss, { costs }], index) => {
     drawChart($("#costs").children[index], { [loss]: costs });
   });
-  scales = drawChart($("#fits .chart"), curves, { across: answer.sizes, up: answer.prices });
+  scales = drawChart($("#fits .chart"), curves, scene);
   placeHandles();
 }
 
 export function mountLosses() {
-  const set = (name) => (value) => {
-    remember({ [name]: value });
-    refit();
-  };
-  const range = { min: 5000, max: 400000, step: 5000, format: dollars, live: true };
-  const shapes = [
-    [false, "One neuron: a straight line"],
-    [true, "A hidden layer: it can bend"],
-  ];
-  refill(
-    $("#fit-settings"),
-    menuField("Network", shapes, settings.bends, set("bends")),
-    slider("Huber's delta", range, settings.delta, set("delta")),
-  );
   refill(
     $("#costs"),
     Object.keys(LOSSES).map(() => html("div", { class: "chart" })),
   );
-  $("#make-outlier").onclick = () => move(points.length - 1, 0.1 * answer.prices[1]);
+  $("#make-outlier").onclick = () => scales && scene && makeOutlier();
   $("#restore-points").onclick = () => {
-    points = null;
+    points = structuredClone(scene?.points ?? []);
     refit();
   };
-  onResize($("#fits"), refit);
+  watch(["outline", "settings"], () => queueMicrotask(refit)); // Once a new table is known to be opening.
+  watch(["isOpening"], refit);
+  onResize($("#fits"), draw);
 }

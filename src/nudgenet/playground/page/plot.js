@@ -3,7 +3,7 @@
 import { look, showPhase } from "./actions.js";
 import { asChoices, menuField } from "./controls.js";
 import { $, clipped, html, onResize, refill } from "./dom.js";
-import { brief, percent } from "./format.js";
+import { brief } from "./format.js";
 import { classColour, drawMark, paintRamp, paintSurface, shadeColour } from "./paint.js";
 import { nodeName, state, watch } from "./state.js";
 
@@ -52,12 +52,14 @@ function drawSurface() {
   const pictures = preview ? [frame.pictures[preview.column][preview.index]] : frame.surface;
   paintSurface($("#surface"), pictures);
   drawCurve();
-  const [figure, words] =
-    frame.accuracy === null
-      ? [brief(frame.mae), " mean test error"]
-      : [percent(frame.accuracy), " test accuracy"];
-  const score = figure ? [html("b", {}, figure), words] : [];
-  refill($("#score"), preview ? `Showing ${nodeName(preview.column, preview.index)}` : score);
+  refill($("#score"), preview ? `Showing ${nodeName(preview.column, preview.index)}` : scoreText());
+}
+
+function scoreText() {
+  if (!state.frame.score) return [];
+  const { figure, measure, guess, baseline } = state.frame.score;
+  const beside = html("span", { class: "hint" }, ` on test rows; guessing ${guess}: ${baseline}`);
+  return [html("span", {}, html("b", {}, figure), ` ${measure}`), beside];
 }
 
 function swatch(mark) {
@@ -78,10 +80,10 @@ function drawAxes() {
   const [across, up] = plot.axes.map((axis) => axis.name);
   const choice = (label, names, value, changes) =>
     menuField(label, asChoices(names), value, (name) => look(changes(name)));
-  const { targets } = scene.setup;
+  const { targets } = scene;
   refill(
     $("#axis-choices"),
-    scene.is_points
+    !plot.choices.length
       ? []
       : [
           choice("Across", plot.choices, across, (name) => ({
@@ -108,13 +110,12 @@ function drawAxes() {
     ticks(plot.axes[0], "across", "left", room),
     ticks(plot.axes[1], "up", "bottom"),
   );
-  refill(
-    $("#legend"),
+  $("#legend").replaceChildren(
     html("p", { class: "key" }, colourKey(plot)),
     html("p", { class: "key" }, swatch({ colour: "#fff", isTest: true }), "test row"),
     plot.holds_others
-      ? html("p", { class: "hint" }, "Behind the points, other inputs are held at typical values.")
-      : [],
+      ? html("p", { class: "hint" }, "Other inputs are held at typical values.")
+      : "",
   );
 }
 

@@ -1,14 +1,28 @@
-// Every choice that the page offers, kept in its address so that a link restores them.
+// What the user has chosen. Controls show this, never an answer that may lag behind it.
+// It is kept in the page's address, so that a link restores it.
+
+import { update } from "./state.js";
+
+/** The choices that make sense for one table only. */
+export const NEW_TABLE = {
+  reading: {},
+  kinds: {},
+  targets: null,
+  inputs: null,
+  ignore: [],
+  across: null,
+  up: null,
+  shown: null,
+  delta: null,
+};
 
 export const DEFAULTS = {
   view: "train",
   table: "spiral",
+  ...NEW_TABLE,
   noise: 0.1,
   test_share: 0.2,
   seed: 0,
-  inputs: null,
-  targets: null,
-  classes: [],
   hidden: [8, 8],
   activation: "silu",
   loss: "mse",
@@ -16,33 +30,43 @@ export const DEFAULTS = {
   optimizer: "adamw",
   batch_size: 16,
   weight_decay: 0,
+  l1: 0,
   epochs: 1,
-  across: null,
-  up: null,
-  shown: null,
-  delta: 40000,
+  lesson: true,
   bends: false,
 };
 
 const TEXT = ["view", "table", "activation", "loss", "optimizer", "across", "up", "shown"];
 
+/** `file` is an upload, which lasts no longer than the page. */
+export const settings = { ...DEFAULTS, file: null };
+
 function parse(name, text) {
   try {
     return TEXT.includes(name) ? text : JSON.parse(text);
   } catch {
-    return DEFAULTS[name];
+    return text;
   }
 }
 
-export const settings = { ...DEFAULTS };
-for (const [name, text] of new URLSearchParams(location.search)) {
-  if (Object.hasOwn(DEFAULTS, name)) settings[name] = parse(name, text);
+export function fromAddress() {
+  const known = [...new URLSearchParams(location.search)].filter(([name]) =>
+    Object.hasOwn(DEFAULTS, name),
+  );
+  return Object.fromEntries(known.map(([name, text]) => [name, parse(name, text)]));
 }
+
+export const written = (name, value) => (TEXT.includes(name) ? value : JSON.stringify(value));
 
 export function remember(changes) {
   Object.assign(settings, changes);
-  const changed = Object.entries(settings)
-    .filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(DEFAULTS[name]))
-    .map(([name, value]) => [name, TEXT.includes(name) ? value : JSON.stringify(value)]);
+  const changed = Object.keys(DEFAULTS)
+    .filter((name) => written(name, settings[name]) !== written(name, DEFAULTS[name]))
+    .map((name) => [name, written(name, settings[name])]);
   history.replaceState(null, "", `?${new URLSearchParams(changed)}`);
+  update({ settings: { ...settings } });
 }
+
+/** Equal for any two sets of settings that agree on these names. */
+export const keyOf = (names, values = settings) =>
+  JSON.stringify(names.map((name) => values[name]));

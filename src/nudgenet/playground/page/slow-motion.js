@@ -3,17 +3,27 @@
 import { look, PHASES, showPhase } from "./actions.js";
 import { $, button, clipped, html, refill, table } from "./dom.js";
 import { readable } from "./format.js";
-import { state, watch } from "./state.js";
+import { keepOneStop } from "./keyboard.js";
+import { nodeName, state, watch } from "./state.js";
+import { lossLines, predictLines, total, weightLines, writtenOut } from "./working.js";
 
 const figures = (values) =>
   html("b", {}, values.map((value) => readable(value) || "unknown").join(", "));
 
+function overshoot(before, { predictions, wanted, losses }) {
+  const hasCrossed = wanted.some(
+    (answer, at) =>
+      answer !== null && (before.predictions[at] - answer) * (predictions[at] - answer) < 0,
+  );
+  const say = (words) => html("mark", {}, `The step overshot: ${words}`);
+  if (total(losses) > total(before.losses)) return say("the loss rose. Lower the learning rate.");
+  return hasCrossed ? say("the prediction went past the answer, though it is now closer.") : [];
+}
+
 const NARRATIONS = {
   Predict: ({ predictions }) => [
-    "The row's values are scaled. Each neuron multiplies its inputs by its weights, adds its ",
-    "bias and applies its activation. For a class, the result is a probability. Out comes ",
-    figures(predictions),
-    ".",
+    "The row's values are scaled to lie near 0. Each neuron weighs its inputs, adds its bias and ",
+    ["applies its activation. Out comes ", figures(predictions), "."],
   ],
   Loss: ({ predictions, wanted, losses }) => [
     ["It predicted ", figures(predictions), " and the answer, on the network's scale, is "],
@@ -33,13 +43,29 @@ const NARRATIONS = {
       figures(after.predictions),
       ", and the loss from ",
     ],
-    [figures(losses), " to ", figures(after.losses), "."],
+    [figures(losses), " to ", figures(after.losses), ". "],
+    overshoot({ predictions, losses }, after),
   ],
 };
 
 const INVITATION =
   "Click a row, or a point on the plot, to follow it through the network. " +
   "Click any neuron or weight to see its arithmetic, or to change it.";
+
+/** A chosen weight's own lines are in the inspector. */
+function working({ phase, step }) {
+  if (phase === "Predict") return predictLines(step, state.chosen);
+  if (phase === "Loss") return lossLines(step);
+  if (state.chosen) return [];
+  const layer = step.layers.length - 1;
+  const [delta, nudge, update] = weightLines(step, { layer, neuron: 0, source: 0 });
+  const named = [`nudge from ${nodeName(layer, 0)}`, ...nudge.slice(1)];
+  if (phase === "Update") return [named, update];
+  const deltaOf = (name, line) => [`δ of ${name}`, ...line.slice(1)];
+  const earlier = layer && weightLines(step, { layer: layer - 1, neuron: 0, source: 0 })[0];
+  const passedBack = earlier ? [deltaOf(nodeName(layer, 0), earlier)] : [];
+  return [deltaOf(nodeName(layer + 1, 0), delta), ...passedBack, named];
+}
 
 function drawPhases() {
   const { slow, frame } = state;
@@ -49,10 +75,10 @@ function drawPhases() {
       `${index + 1} ${phase}`,
     );
   refill($("#phases"), PHASES.map(phaseButton));
+  keepOneStop($("#phases"));
   refill($("#narration"), slow ? NARRATIONS[slow.phase](slow.step, frame.step) : INVITATION);
+  refill($("#working"), slow ? writtenOut(working(slow)) : []);
 }
-
-let predictionCells = [];
 
 function rowOf({ example, number, inputs, actual, predicted }) {
   const pick = button(
@@ -63,15 +89,13 @@ function rowOf({ example, number, inputs, actual, predicted }) {
     number,
   );
   const cells = (values) => values.map((value) => clipped("td", readable(value)));
-  const predictions = predicted.map(() => html("b"));
-  predictionCells.push(predictions);
   return html(
     "tr",
     { onclick: () => showPhase("Predict", example) },
     html("td", {}, pick),
     cells(actual).map((cell, index) => [
       cell,
-      html("td", { class: "predicted clipped" }, predictions[index]),
+      html("td", { class: "predicted clipped" }, html("b", {}, readable(predicted[index]))),
     ]),
     cells(inputs),
   );
@@ -89,8 +113,7 @@ function drawRows() {
       },
       sign,
     );
-  const targets = scene.setup.targets.flatMap((name) => [name, "predicted"]);
-  predictionCells = [];
+  const targets = scene.targets.flatMap((name) => [name, "predicted"]);
   refill(
     $("#rows"),
     html("div", {}, table(["Row", ...targets, ...scene.input_columns], frame.rows.map(rowOf))),
@@ -103,17 +126,17 @@ function drawRows() {
   );
 }
 
-/** While training, only these cells change, so that a row stays in place to be clicked. */
+/** While training, only these cells change. */
 function drawPredictions() {
-  state.frame.rows.forEach(({ predicted }, row) => {
-    predicted.forEach((value, target) => {
-      predictionCells[row][target].textContent = readable(value);
-    });
+  const values = state.frame.rows.flatMap(({ predicted }) => predicted);
+  document.querySelectorAll("#rows .predicted b").forEach((cell, index) => {
+    cell.textContent = readable(values[index]);
   });
 }
 
 export function mountSlowMotion() {
-  watch(["scene", "slow"], drawPhases);
+  $("#skip").onclick = () => $(state.chosen ? "#inspector select" : "#rows tbody button").focus();
+  watch(["scene", "slow", "chosen"], drawPhases);
   watch(["plot", "slow"], drawRows);
-  watch(["frame", "slow"], drawPredictions);
+  watch(["frame"], drawPredictions);
 }

@@ -1,7 +1,12 @@
 // What the page knows. Each part of the page watches the keys that it draws.
 
 export const state = {
-  scene: null, // The table and the network's shape.
+  server: null, // Its limits, and whether it was started with a table.
+  settings: null, // A new copy at each change, to be watched.
+  outline: null, // The table and its columns.
+  isOpening: false,
+  undrawable: null, // Why there is no small network.
+  scene: null, // The small network's shape.
   plot: null, // The axes and the points.
   frame: null, // The latest numbers.
   history: [], // Losses and weights from earlier frames.
@@ -10,7 +15,8 @@ export const state = {
   slow: null, // In slow motion: { phase, step, applied }.
   chosen: null, // A weight: { layer, neuron, source }, where a source of null is the bias.
   preview: null, // The neuron under the pointer: { column, index }.
-  notice: null, // { text, diverged }
+  fit: null, // The real model's training: { stage, done }.
+  model: null, // Its summary, once it is trained.
 };
 
 const watchers = [];
@@ -36,7 +42,7 @@ export const entry = (matrix, vector, { neuron, source }) =>
 
 /** Column 0 holds the inputs, and the last the outputs. */
 export function nodeName(column, index) {
-  const { inputs, outputs, setup } = state.scene;
+  const { inputs, outputs, hidden } = state.scene;
   if (column === 0) return inputs[index];
-  return column > setup.hidden.length ? outputs[index] : `neuron ${column}.${index + 1}`;
+  return column > hidden.length ? outputs[index] : `neuron ${column}.${index + 1}`;
 }
