@@ -172,7 +172,9 @@ class Settings(_Options):
         metavar="SHARE|TABLE",
     )
     group: str | None = _option("A column whose groups never straddle a split.", _NAME)
-    time: str | None = _option("A column of times: validate on the latest rows.", _NAME)
+    time: str | None = _option(
+        "The column of times, if it is not evident. Validation is then on the latest rows.", _NAME
+    )
     start_from: Any = _option(
         "A saved model to train further on these rows.", _MODEL, metavar="MODEL"
     )

@@ -42,11 +42,14 @@ def test_train_tells_how_it_read_each_column_and_inspect_tells_the_same(run):
     assert record["targets"] == {"liked": "class", "box_office": "number"}
 
 
-def test_a_date_column_brings_the_suggestion_of_time(run):
+def test_train_says_which_column_it_took_for_the_time(run):
     sold = pl.date(2024, 1, 1) + pl.duration(days=pl.int_range(pl.len()) // 4)
     houses(800).with_columns(sold=sold).write_csv("dated.csv")
     command = ["train", "dated.csv", "--target", "price", "--effort", "fast"]
-    assert '--time "sold"' in run(*command).out
+    shown = run(*command).out
+    assert "sold is the rows' time" in shown
+    assert "on later rows" in shown
+    assert "on the latest" not in shown
     by_time = run(*command, "--time", "sold").out
     assert "on the latest" in by_time
     assert "--time" not in by_time

@@ -62,15 +62,10 @@ def test_a_traced_step_shows_its_arithmetic(last, random_net, random_examples):
 
 @pytest.fixture(scope="module")
 def model(base_table):
-    """Its last number reaches the outputs by the direct path alone."""
+    """`a` and `b` act in straight lines, which are its fourth and fifth numbers."""
     trained = nudgenet.train(base_table, "y", members=1, epochs=3, hidden=[8])
-    [net], direct = trained.members, Direct((2,), (0,), n_own=1)
-    (table, bias), last = net.layers
-    weights = [[0.5, 0.1], [1, 0]]
-    net = Net.from_layers(
-        replace(net.shape, direct=direct), [(table[:-1], bias), last], direct=weights
-    )
-    return nudgenet.Model(trained.encoder, trained.targets, [net], [1.0], trained.summary)
+    assert trained.members[0].shape.direct == Direct((3, 4), (5,), n_own=3)
+    return trained
 
 
 def test_it_is_saved_and_exported(model, base_table, tmp_path):
@@ -87,7 +82,7 @@ def test_it_is_saved_and_exported(model, base_table, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "direct", [Direct((3,), (0,), 1), Direct((-1,), (0,), 1), Direct((2,), (0,), 2)]
+    "direct", [Direct((3, 6), (5,), 3), Direct((-1, 4), (5,), 3), Direct((3, 4), (5,), 2)]
 )
 def test_a_file_whose_path_does_not_fit_is_refused(direct, model, tmp_path):
     [net] = model.members
@@ -104,7 +99,7 @@ def test_a_file_whose_path_does_not_fit_is_refused(direct, model, tmp_path):
 def test_pieces_of_a_network_keep_it(model, base_table, random_examples):
     [net] = model.members
     inputs = random_examples(net.shape, 9, np.float32).inputs
-    numbers = np.hstack([up_to(net, 0).predict(inputs), inputs.numbers.take([2, 0], axis=1)])
+    numbers = np.hstack([up_to(net, 0).predict(inputs), inputs.numbers.take([3, 4, 5], axis=1)])
     assert np.array_equal(above(net, 0).predict(Inputs.plain(numbers)), net.predict(inputs))
     assert np.array_equal(without_spreads(net).predict(inputs), net.predict(inputs)[:, :1])
     assert nudgenet.hidden_units(model, base_table).units

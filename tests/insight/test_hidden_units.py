@@ -29,13 +29,13 @@ def test_planted_units_are_recognised(planted, base_table):
     assert rising.pulls["y"] > -falling.pulls["y"] > 0
 
 
-def test_a_blockbuster_unit_can_be_recognised(film_model, film_table):
-    units = nudgenet.hidden_units(film_model, film_table, top=12).units
-    blockbuster = max(units, key=lambda unit: unit.pulls["box_office"])
-    for each in blockbuster.rows:
+def test_a_crowd_pleasing_unit_can_be_recognised(film_model, film_table):
+    found = nudgenet.hidden_units(film_model, film_table, top=12)
+    pleaser = max(found.units, key=lambda unit: unit.pulls["liked"])
+    for each in pleaser.rows:
         assert each.name == film_table["title"][each.row - 1]
-    takings = [film_table["box_office"][each.row - 1] for each in blockbuster.rows]
-    assert np.mean(takings) > film_table["box_office"].median()
+        assert film_table["liked"][each.row - 1] == "yes"
+    assert "take the direct path" in found.summary
 
 
 def test_any_layer_can_be_chosen_but_only_a_hidden_one(film_model, film_table):

@@ -21,6 +21,8 @@ def descended_loss(model, trace, weights, biases):
     values = trace.layers[0].inputs.astype(float)
     for layer, own, bias in zip(trace.layers, weights, biases, strict=True):
         values = ACTIVATIONS[layer.activation](own @ values + bias)
+    if trace.direct:
+        values = values + trace.direct.weights.astype(float) @ trace.direct.inputs
     total = 0.0
     for step in trace.targets:
         output, actual = values[step.output], step.scaled_actual

@@ -33,7 +33,10 @@ def test_explicit_settings_are_obeyed(n_rows, effort, members):
 
 @pytest.mark.parametrize("optimizer", ["whitened", "adamw", "sgd"])
 def test_each_optimizer_learns_at_its_default_rate_and_not_at_a_tiny_one(optimizer):
-    table, options = table_of(1000, plane), {"optimizer": optimizer, "effort": "fast"}
+    # Inputs of two values have no straight lines, which would be known before the first step.
+    signs = table_of(1000, lambda a, b, _: plane(np.sign(a), np.sign(b)))
+    table = signs.with_columns(pl.exclude("y").sign())
+    options = {"optimizer": optimizer, "effort": "fast"}
     assert nudgenet.train(table, "y", **options).evaluate(table)["y"]["r2"] > 0.98
     with pytest.warns(nudgenet.NudgeWarning, match="guessing"):
         model = nudgenet.train(table, "y", learning_rate=1e-20, **options)

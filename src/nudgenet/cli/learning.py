@@ -30,7 +30,8 @@ def learning(
 
     stem = Path(Path(table).name.removesuffix(".gz")).stem
     output = output or Path(f"{'model' if table == '-' else stem}.nudge")
-    check_writable(output, sources=[table, options.get("start_from"), options.get("items")])
+    sources = [table, *map(options.get, ("start_from", "items", "validation"))]
+    check_writable(output, sources, endings=(".nudge",))
     started = time.perf_counter()
     with progress_bar() as show, Interruptible(show) as watcher:
         result = learn(table, progress=watcher, **options)

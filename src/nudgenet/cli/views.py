@@ -11,8 +11,9 @@ from nudgenet.model.display import (
     privacy_note,
     rounded,
     stored_values,
+    time_note,
 )
-from nudgenet.phrasing import count_of, readable
+from nudgenet.phrasing import count_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -29,7 +30,7 @@ def show_scores(title: str, scores: dict[str, Any], *rivals: tuple[str, dict[str
     screen, columns = console(), {"model": scores} | {name: own for name, own in rivals if own}
     screen.print(f"\n{title}", style="bold")
     rows = [
-        [label, *(rounded(name, own[name]) for own in columns.values())]
+        [label, *(rounded(name, own[name]) if name in own else None for own in columns.values())]
         for name, label in (MAIN_SCORES if rivals else SCORE_NAMES).items()
         if name in scores
     ]
@@ -71,13 +72,10 @@ def show_model(model: "Model") -> None:
     for name, validation in summary.validation.items():
         rows = count_of(validation.n_rows, "held-out row")
         title = f"{name}, on {'the latest ' if summary.by_time else ''}{rows}"
+        later = summary.later[name].scores if name in summary.later else {}
         rivals = ("before", validation.before), ("guessing the average", validation.baseline)
-        show_scores(title, validation.scores, *rivals)
+        show_scores(title, validation.scores, ("on later rows", later), *rivals)
+    if summary.time:
+        screen.print(f"\n{time_note(model)}")
     for caveat in summary.caveats:
         screen.print(f"\n{caveat}")
-    dates = [column.name for column in model.encoder.columns if column.kind == "date"]
-    if dates and summary.validation and not summary.by_time:
-        screen.print(
-            "\nThe held-out rows were drawn from all dates. If you will predict later ones, train "
-            f'with --time "{readable(dates[0])}" for scores and intervals that hold there.'
-        )

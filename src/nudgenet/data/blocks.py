@@ -17,7 +17,7 @@ class BlockStore(Sequence[Dataset]):
     """A file for each of a dataset's arrays. In each, every block has a stretch of equal length."""
 
     def __init__(self, folder: Path, template: Dataset, most_rows: int) -> None:
-        self._folder, self._template, self.n_rows = folder, template, 0
+        self._folder, self.template, self.n_rows = folder, template, 0
         self._row_bytes = [each.itemsize * math.prod(each.shape[1:]) for each in template.arrays]
         self._n_bytes = most_rows * sum(self._row_bytes)
         self._n_blocks = -(-self._n_bytes // BLOCK_BYTES)
@@ -60,9 +60,9 @@ class BlockStore(Sequence[Dataset]):
         return np.asarray(np.memmap(self._folder / str(index), like.dtype, "c", offset, shape))
 
     def __getitem__(self, block: Any) -> Any:
-        block, arrays = range(len(self))[block], enumerate(self._template.arrays)
+        block, arrays = range(len(self))[block], enumerate(self.template.arrays)
         try:
-            return self._template.with_arrays(self._mapped(*each, block) for each in arrays)
+            return self.template.with_arrays(self._mapped(*each, block) for each in arrays)
         except FileNotFoundError as error:
             raise NudgeError(
                 f"A worker cannot see the encoded rows in {self._folder}.",

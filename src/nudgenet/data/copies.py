@@ -79,7 +79,10 @@ def digest_multipliers(
     cells = [
         [*place.numbers, *(n_numbers + slot for slot in place.slots)] for place in encoder.indices
     ]
-    multipliers = rng.integers(2**64, size=sum(map(len, cells)), dtype=np.uint64) | np.uint64(1)
+    multipliers = rng.integers(
+        2**64, size=n_numbers + encoder.n_slots, dtype=np.uint64
+    ) | np.uint64(1)
+    multipliers[encoder.scaler.n_numbers : n_numbers] = 0  # They follow from the others.
     n_sampled = min(inputs.n_rows, max(_SAMPLE_CELLS // (len(multipliers) + 1), _FEWEST_SAMPLED))
     rows = np.sort(rng.choice(inputs.n_rows, n_sampled, replace=False))
     terms = (_bits(inputs.take(rows)) * multipliers).T

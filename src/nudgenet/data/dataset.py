@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nudgenet.data.patterns.survey import Patterns
 from nudgenet.engine import Examples, Inputs
 from nudgenet.features.encoder import Encoder
 from nudgenet.io.columns import ColumnFormat
+from nudgenet.parsing.cells import Cells
 from nudgenet.settings import Settings
 from nudgenet.targets import Target
 
@@ -23,6 +26,13 @@ class Schema:
     formats: dict[str, ColumnFormat]  # Of the columns that `weight`, `group` and `time` name.
     mean_weights: np.ndarray | None = None  # For each target, what its weights are divided by.
     digest_multipliers: np.ndarray | None = None  # See `copies`.
+    patterns: Sequence[Patterns] = ()  # By target.
+    sample: Sequence[Cells] = ()  # Of each input, in random order.
+    backtest: "Backtest | None" = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers need neither of these, and they are large."""
+        return vars(self) | {"sample": (), "backtest": None}
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,13 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> "Dataset":
         return self.with_arrays(array.take(rows, axis=0) for array in self.arrays)
+
+
+class Backtest(NamedTuple):
+    """A table cut in two by time, with a schema that was fitted to the earlier rows alone."""
+
+    earlier: Dataset
+    later: Dataset
 
 
 def concatenate(datasets: Sequence[Dataset]) -> Dataset:

@@ -5,21 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from nudgenet.data.copies import digest_multipliers, digests
+from nudgenet.data.assembly import assemble, cells_of, with_split_keys
+from nudgenet.data.copies import digest_multipliers
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.leakage import warn_of_leakage
 from nudgenet.data.outliers import mistyped_rows
-from nudgenet.data.roles import role_formats, row_weights, split_keys, with_table_names
-from nudgenet.engine import Examples, Inputs
+from nudgenet.data.patterns.survey import Patterns, find_patterns
+from nudgenet.data.roles import role_formats, row_weights, with_table_names
+from nudgenet.data.time_split import detrended_as, split_by_time
 from nudgenet.errors import NudgeError, warn
 from nudgenet.features.encoder import Encoder
 from nudgenet.features.inference import CONSTANT, fit_encoder, log_left_out
+from nudgenet.features.time_column import time_column
 from nudgenet.io.columns import read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Cells, as_categorical
 from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings
-from nudgenet.targets import Target, check_class_weight, fit_target
+from nudgenet.targets import Target, fit_target
 
 ENCODER_SAMPLE = 1_000_000
 _SMALL_SAMPLE = 1000  # Enough to see how columns move together.
@@ -76,42 +79,6 @@ def drop_mistyped(
     return changed
 
 
-def cells_of(cells: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
-    """Those of the chosen rows, which are in order. Choosing all copies nothing."""
-    return [own if len(own) == len(rows) else own[rows] for own in cells]
-
-
-def assemble(
-    schema: Schema,
-    table: Table,
-    inputs: Inputs,
-    actual: np.ndarray,
-    weights: np.ndarray,
-    rows: np.ndarray,
-) -> Dataset:
-    """`inputs` are those of the labelled `rows`. `actual` and `weights` cover the whole table."""
-    settings, actual = schema.settings, actual[rows]
-    if settings.class_weight:
-        check_class_weight(schema.targets, settings.class_weight)
-    is_known = ~np.isnan(actual)
-    encoded, weights = np.zeros(actual.shape, np.float32), is_known * weights[rows, None]
-    for index, (target, known) in enumerate(zip(schema.targets, is_known.T, strict=True)):
-        encoded[known, index] = np.clip(target.encode(actual[known, index]), -1e15, 1e15)
-        if settings.class_weight:
-            weights[known, index] *= target.class_weights(
-                actual[known, index], settings.class_weight
-            )
-    if (means := schema.mean_weights) is None:
-        means = np.where(is_known.any(axis=0), weights.sum(axis=0), 1) / is_known.sum(axis=0).clip(
-            1
-        )
-    keys = {name: own[rows] for name, own in split_keys(table, settings, schema.formats).items()}
-    if schema.digest_multipliers is not None:
-        keys["digest"] = digests(inputs, schema.digest_multipliers)
-    examples = Examples(inputs, encoded, (weights / means).astype(np.float32))
-    return Dataset(replace(schema, mean_weights=means), examples, actual, rows, keys)
-
-
 def encode_like(schema: Schema, table: Table) -> tuple[Dataset, int]:
     """More rows, encoded as the first were. Also returns how many had no target."""
     weights = row_weights(table, schema.settings, schema.formats)
@@ -120,7 +87,7 @@ def encode_like(schema: Schema, table: Table) -> tuple[Dataset, int]:
     drop_mistyped(schema.targets, cells, schema.settings, actual)
     rows = labelled_rows(actual)
     inputs = schema.encoder.encode_cells(cells_of(cells, rows), len(rows), schema.settings.threads)
-    return assemble(schema, table, inputs, actual, weights, rows), n_unlabelled
+    return with_split_keys(assemble(schema, inputs, actual, weights, rows), table), n_unlabelled
 
 
 def encode_validation(schema: Schema, table: Table) -> Dataset:
@@ -162,7 +129,7 @@ def _fit_inputs(
     return encoder, cells, left_out
 
 
-def prepare(table: Table, settings: Settings) -> Dataset:
+def prepare(table: Table, settings: Settings, extrapolates: bool = True) -> Dataset:
     """Fit the targets and the encoder to a table, and encode it."""
     settings = with_table_names(table, settings.for_workers())
     formats = role_formats(table, settings)
@@ -179,6 +146,8 @@ def prepare(table: Table, settings: Settings) -> Dataset:
     if len(rows) > ENCODER_SAMPLE:
         sample = np.sort(rng.choice(rows, ENCODER_SAMPLE, False))
     encoder, cells, left_out = _fit_inputs(table, settings, sample)
+    if len(rows) > ENCODER_SAMPLE:
+        encoder = encoder.widened(cells_of(cells, rows))
     for index in drop_mistyped(targets, cells, settings, actual):
         own_weights = weights * ~np.isnan(actual[:, index])
         targets[index] = fit_target(table, targets[index].name, own_weights, settings)[0]
@@ -186,9 +155,19 @@ def prepare(table: Table, settings: Settings) -> Dataset:
     rows = labelled_rows(actual)
     cells, n_rows = cells_of(cells, rows), len(rows)
     few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
-    encoder = encoder.with_imputer([own[few] for own in cells])
+    few_cells, patterns = [own[few] for own in cells], [Patterns() for _ in targets]
+    if extrapolates:
+        time = time_column(encoder.columns, cells, settings.time)
+        encoder, targets, patterns = find_patterns(
+            encoder, cells, targets, actual[rows], time, settings.seed, settings
+        )
+    encoder = encoder.with_imputer(few_cells)
     inputs = encoder.encode_cells(cells, n_rows, settings.threads)
     warn_of_leakage(encoder, inputs.take(few), targets, actual[rows[few]])
     multipliers = digest_multipliers(encoder, inputs, actual[rows, 0], settings.seed)
-    schema = Schema(settings, encoder, targets, left_out, formats, None, multipliers)
-    return assemble(schema, table, inputs, actual, weights, rows)
+    schema = Schema(settings, encoder, targets, left_out, formats, None, multipliers, patterns)
+    backtest = split_by_time(schema, cells, actual[rows], weights[rows])
+    if backtest and settings.time:
+        patterns = detrended_as(backtest.earlier.schema, schema)
+    schema = replace(schema, patterns=patterns, sample=few_cells, backtest=backtest)
+    return with_split_keys(assemble(schema, inputs, actual, weights, rows), table)

@@ -100,6 +100,13 @@ def _poisson(head: Any, predicted: float, target: float) -> tuple[float, float]:
 
 
 @_of_one_output
+def _gamma(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    """Half the deviance. It counts an error as a share of the prediction, small or large."""
+    ratio = target / predicted
+    return ratio - 1 - (_log(ratio) if target > 0 else -1 - math.log(predicted)), 1 - ratio
+
+
+@_of_one_output
 def _logistic(head: Any, predicted: float, target: float) -> tuple[float, float]:
     """Binary cross-entropy."""
     loss = -target * _log(predicted) - (1 - target) * _log(1.0 - predicted)
@@ -163,6 +170,7 @@ LOSSES = {
     "mae": Loss("number", IDENTITY, _ANY, _median, _mae),
     "huber": Loss("number", IDENTITY, _ANY, _huber_center, _huber),
     "poisson": Loss("number", EXPONENTIAL, _FROM_ZERO, _mean, _poisson),
+    "gamma": Loss("number", EXPONENTIAL, _FROM_ZERO, _mean, _gamma),
     "spread": Loss("spread", EXPONENTIAL, _ANY, _typical_size, _spread),
     "logistic": Loss("probability", SIGMOID, (0, 1), _mean, _logistic),
     "softmax": Loss("class", SOFTMAX, _FROM_ZERO, _class_shares, _softmax),

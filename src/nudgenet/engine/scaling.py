@@ -15,7 +15,7 @@ _BLOCK = 256
 
 _SCALE = np.dtype(
     [
-        *((name, "f8") for name in ("center", "divisor")),
+        *((name, "f8") for name in ("center", "divisor", "low", "high")),
         *((name, "i8") for name in ("flag", "curve", "first_knot", "n_knots")),
     ]
 )
@@ -27,12 +27,18 @@ class Scale(NamedTuple):
     Its number is `soft_clip((value - center) / divisor)`. With three or more
     `knots`, it also has a curve: the knots lie evenly from position 0 to 1, and values in
     proportion between them. A gap reads as `center`, and sets a flag if `flags_gaps`.
+    A value is first held within the two `bounds`, if there are any.
     """
 
     center: float
     divisor: float
     knots: tuple[float, ...] = ()
     flags_gaps: bool = False
+    bounds: tuple[float, ...] = ()
+
+    @property
+    def ends(self) -> tuple[float, ...]:
+        return self.bounds or (-math.inf, math.inf)
 
     @property
     def has_curve(self) -> bool:
@@ -68,8 +74,10 @@ def _encode(
         for index in range(len(scales)):
             scale, raw = scales[index], at(as_matrix(series)[index], start)
             center, divisor, flag, curve = scale.center, scale.divisor, scale.flag, scale.curve
+            least, most = scale.low, scale.high
             for row in range(count):  # On adjacent values alone, so that it is vectorised.
                 value = raw[row] if abs(raw[row]) < math.inf else center
+                value = least if value < least else most if value > most else value
                 values[row], scaled[row] = value, soft_clip((value - center) / divisor)
             for row in range(count):
                 numbers[row][index], below[row] = scaled[row], 0
@@ -110,13 +118,13 @@ class Scaler:
             self.n_numbers += scale.flags_gaps
             self.n_curves += scale.has_curve
             places = self.flags[-1], self.curves[-1], len(knots), len(scale.knots)
-            records.append((scale.center, scale.divisor, *places))
+            records.append((scale.center, scale.divisor, *scale.ends, *places))
             knots += scale.knots
         self._records, self._knots = np.array(records, _SCALE), np.array(knots, np.float64)
 
-    def empty(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        """Room for the numbers and the positions."""
-        numbers = np.empty((n_rows, self.n_numbers), np.float32)
+    def empty(self, n_rows: int, n_more: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Room for the numbers, and for `n_more` after them, and for the positions."""
+        numbers = np.empty((n_rows, self.n_numbers + n_more), np.float32)
         return numbers, np.empty((n_rows, self.n_curves), np.float32)
 
     def write(self, series: np.ndarray, numbers_out: np.ndarray, positions_out: np.ndarray) -> None:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from nudgenet.features.calendar import month_of, weekday_of
+
 _YEAR = 365.2425
 
 CycleName: TypeAlias = Literal["time of day", "weekday", "season"]
@@ -15,16 +17,16 @@ class Cycle(NamedTuple):
     period: float
     coarsest_step: float  # Monthly dates fall on every weekday, but say nothing of weekdays.
     series: dict[str, Series]
+    code_of: Series  # A whole number for each part of the cycle.
 
 
-def _within(days: np.ndarray, period: int) -> np.ndarray:
-    """`days % period`, several times faster."""
-    return days - period * np.floor(days / period)
+def _hour_of(days: np.ndarray) -> np.ndarray:
+    return (days - np.floor(days)) * 24
 
 
 CYCLES: dict[CycleName, Cycle] = {
-    "time of day": Cycle(1, np.inf, {"hour": lambda days: _within(days, 1) * 24}),
-    "weekday": Cycle(7, 27, {"weekday": lambda days: _within(np.floor(days + 3), 7)}),  # Monday: 0
+    "time of day": Cycle(1, np.inf, {"hour": _hour_of}, _hour_of),
+    "weekday": Cycle(7, 27, {"weekday": weekday_of}, weekday_of),
     "season": Cycle(
         365,
         360,
@@ -32,6 +34,7 @@ CYCLES: dict[CycleName, Cycle] = {
             "January to July": lambda days: -np.cos(days * (2 * np.pi / _YEAR)),
             "April to October": lambda days: -np.sin(days * (2 * np.pi / _YEAR)),
         },
+        month_of,
     ),
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -12,9 +12,10 @@ from nudgenet.errors import NudgeError
 from nudgenet.features.bulk import BulkEncoder, suits_bulk
 from nudgenet.features.columns import Column, Encoded
 from nudgenet.features.drift import warn_of_drift
+from nudgenet.features.extrapolation import DISTANCE, IS_LATER, TREND_NUMBERS, Extrapolation
 from nudgenet.features.imputing import Imputer
 from nudgenet.features.indices import ColumnIndices, indices_of
-from nudgenet.features.scales import RARE_GAPS
+from nudgenet.features.scales import RARE_GAPS, within_bounds
 from nudgenet.io.columns import read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, Cells, as_categorical
@@ -61,6 +62,11 @@ def _writer(column: Column, indices: ColumnIndices, cells: Cells) -> _Writer:
     return look_up
 
 
+def _row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A product per row, so that a row is rounded the same way in any batch."""
+    return (np.ascontiguousarray(left)[:, None] @ right)[:, 0]
+
+
 def _read(table: Table, column: Column, columns: Sequence[Column]) -> Cells:
     if column.name not in table.places and not table.names_like(column.name):
         absent = [each.name for each in columns if not table.names_like(each.name)]
@@ -79,6 +85,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
     columns: tuple[Column, ...]
     # Without one, a gap reads as the median.
     imputer: Imputer | None = msgspec.field(default=None, name="filler")
+    extrapolation: Extrapolation = msgspec.field(default_factory=Extrapolation)
 
     @cached_property
     def scales(self) -> list[Scale]:
@@ -95,6 +102,10 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
     @property
     def places(self) -> list[ColumnIndices]:
         return self.indices
+
+    @cached_property
+    def n_numbers(self) -> int:
+        return self.scaler.n_numbers + self.extrapolation.n_numbers
 
     @cached_property
     def n_slots(self) -> int:
@@ -124,6 +135,17 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
                 raise ValueError(f"its input {column.name!r} is inconsistent")
         if self.imputer and not self.imputer.is_consistent(len(self.scales)):
             raise ValueError("it cannot fill its gaps")
+        trend, fits = (
+            self.extrapolation.trend,
+            self.extrapolation.is_consistent(len(self.scales), self.n_slots),
+        )
+        if trend:
+            fits = fits and bool(self.columns[trend.column].scales)
+            fits = fits and all(
+                len(own.slopes) <= len(self.indices[own.column].codes) for own in trend.groups
+            )
+        if not fits:
+            raise ValueError("its lines do not match its inputs")
 
     def _small_enough(self) -> "Encoder":
         """Refused now, and not when the trained model is saved."""
@@ -151,20 +173,27 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         pairs = zip(self.columns, cells, strict=True)
         series = [each for column, own in pairs if column.scales for each in column.encode(own)[0]]
         imputer = Imputer.fit(self.scales, np.array(series).T) if series else None
-        return Encoder(self.columns, imputer)._small_enough()
+        return Encoder(self.columns, imputer, self.extrapolation)._small_enough()
+
+    def widened(self, cells: Sequence[Cells]) -> "Encoder":
+        """With ranges that take in these rows, of which it was fitted to a sample."""
+        pairs = zip(self.columns, cells, strict=True)
+        return Encoder(tuple(each.extended(own) if each.scales else each for each, own in pairs))
 
     def extended(self, cells: Sequence[Cells]) -> "Encoder":
         """For a warm start: with these rows' new categories and terms after each column's own."""
         pairs = zip(self.columns, cells, strict=True)
         columns = tuple(column.extended(own) for column, own in pairs)
-        return Encoder(columns, self.imputer)._small_enough()
+        return Encoder(columns, self.imputer, self.extrapolation)._small_enough()
 
     def read(self, table: Table) -> list[Cells]:
         """Each column's cells, found by name and read as in training."""
         return [_read(table, column, self.columns) for column in self.columns]
 
-    def _impute(self, imputer: Imputer, series: np.ndarray, inputs_out: Inputs) -> None:
-        gaps = ~np.isfinite(series)
+    def _impute(
+        self, imputer: Imputer, gaps: np.ndarray, series: np.ndarray, inputs_out: Inputs
+    ) -> None:
+        """It fills `series` too."""
         rows = np.flatnonzero(gaps[self.is_imputed].any(axis=0))
         if not rows.size:
             return
@@ -173,17 +202,101 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         numbers, inputs_out.positions[rows] = self.scaler.apply(np.ascontiguousarray(filled.T))
         own = slice(len(series))  # The flags after them still tell of the gaps.
         inputs_out.numbers[rows, own] = numbers[:, own]
+        series[:, rows] = filled.T
+
+    @cached_property
+    def extra_names(self) -> dict[int, tuple[int, str]]:
+        """By its number, the column and the name of each of the extrapolation's but its doubts."""
+        series = [(at, name) for at, own in enumerate(self.columns) for name in own.series_names]
+        named = []
+        if trend := self.extrapolation.trend:
+            time = self.columns[trend.column].name
+            named += [(trend.column, f"{time}, {name}") for name in TREND_NUMBERS]
+            named += [(at, f"{self.columns[at].name}, own trend") for at, _ in trend.groups]
+        for line in self.extrapolation.lines:
+            column, name = series[line.series]
+            named.append((column, f"{name}, {'log ' * line.is_log}line"))
+        return dict(enumerate(named, self.scaler.n_numbers))
+
+    @cached_property
+    def _group_slopes(self) -> list[tuple[int, np.ndarray]]:
+        """For each of the trend's groups: its slot, and a slope for every code of every column."""
+        tables = []
+        for column, slopes in self.extrapolation.trend.groups if self.extrapolation.trend else ():
+            table, indices = np.zeros(self.n_codes), self.indices[column]
+            table[indices.codes.start :][: len(slopes)] = slopes
+            tables.append((indices.slots.start, table))
+        return tables
+
+    @cached_property
+    def _gap_codes(self) -> np.ndarray:
+        """For each slot, the code that means a gap, or else one that never occurs."""
+        pairs = zip(self.columns, self.indices, strict=True)
+        codes = [
+            -2 if each.gap_code is None else own.codes.start + each.gap_code for each, own in pairs
+        ]
+        return np.repeat(codes, [column.n_slots for column in self.columns])
+
+    def _group_numbers(self, is_later: Any, distance: Any, codes: Any, take: Callable) -> list[Any]:
+        slopes = [take(table, codes[:, slot : slot + 1]) for slot, table in self._group_slopes]
+        return self.extrapolation.group_values(is_later, distance, slopes)
+
+    def extra_numbers(self, values: Any, codes: Any, take: Callable = np.take) -> list[Any]:
+        """The extrapolation's numbers but for its doubts, as blocks of columns.
+
+        values : (n_rows, n_series), with no gaps. It runs on ONNX tensors too.
+        """
+        extra, blocks = self.extrapolation, []
+        if extra.trend:
+            time = self.indices[extra.trend.column].series.start
+            blocks = extra.trend.numbers(values[:, time : time + 1])
+            blocks += self._group_numbers(blocks[IS_LATER], blocks[DISTANCE], codes, take)
+        return [*blocks, extra.line_values(values)] if extra.lines else blocks
+
+    def doubt_numbers(self, values: Any, gaps: Any, codes: Any, product: Callable) -> Any:
+        """gaps : like `values`, whether each was filled in"""
+        flags = [gaps] * bool(self.scales) + ([codes == self._gap_codes] if self.n_slots else [])
+        beyond = values - within_bounds(self.scales, values) if self.scales else None
+        return self.extrapolation.doubt_values(
+            beyond, np.hstack([own.astype(np.float64) for own in flags]), product
+        )
+
+    def regroup(self, inputs_out: Inputs) -> Inputs:
+        """Find the groups' numbers again, for rows whose times and codes came from two others."""
+        if numbers := self.extrapolation.group_numbers:
+            extra = inputs_out.numbers[:, self.scaler.n_numbers :]
+            is_later, distance = extra[:, [IS_LATER]], extra[:, [DISTANCE]]
+            extra[:, numbers] = np.hstack(
+                self._group_numbers(is_later, distance, inputs_out.codes, np.take)
+            )
+        return inputs_out
 
     def _empty(self, n_rows: int) -> Inputs:
-        return Inputs(*self.scaler.empty(n_rows), np.empty((n_rows, self.n_slots), np.int32))
+        return Inputs(
+            *self.scaler.empty(n_rows, self.extrapolation.n_numbers),
+            np.empty((n_rows, self.n_slots), np.int32),
+        )
 
-    def _write(self, writers: Sequence[_Writer], rows: slice, inputs_out: Inputs) -> Inputs:
-        series = np.empty((len(self.scales), rows.stop - rows.start))
+    def _write(
+        self, writers: Sequence[_Writer], rows: slice, inputs_out: Inputs, with_doubts: bool = True
+    ) -> Inputs:
+        series, extra = np.empty((len(self.scales), rows.stop - rows.start)), self.extrapolation
         for write in writers:
             write(rows, series, inputs_out.codes)
         self.scaler.write(series, inputs_out.numbers, inputs_out.positions)
-        if self.imputer and np.count_nonzero(np.isfinite(series)) < series.size:
-            self._impute(self.imputer, series, inputs_out)
+        if np.count_nonzero(is_known := np.isfinite(series)) < series.size:
+            if self.imputer:
+                self._impute(self.imputer, ~is_known, series, inputs_out)
+            series = np.where(np.isfinite(series), series, [[each.center] for each in self.scales])
+        if extra.n_numbers:
+            at = self.scaler.n_numbers
+            for block in self.extra_numbers(series.T, inputs_out.codes):
+                inputs_out.numbers[:, at : (at := at + block.shape[1])] = block
+            inputs_out.numbers[:, at:] = (
+                self.doubt_numbers(series.T, ~is_known.T, inputs_out.codes, _row_products)
+                if with_doubts and extra.has_doubts
+                else 0
+            )
         return inputs_out
 
     def _blocks(self, n_rows: int) -> list[slice]:
@@ -227,10 +340,15 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         """It warns, once, of whatever training never saw."""
         return self._write_all(self._writers(table), table.n_rows, threads=None)
 
-    def encode_table(self, table: Table) -> Iterator[tuple[slice, Inputs]]:
-        """`encode`, some rows at a time, so that working memory does not grow with the table."""
+    def encode_table(
+        self, table: Table, with_doubts: bool = True
+    ) -> Iterator[tuple[slice, Inputs]]:
+        """`encode`, some rows at a time, so that working memory does not grow with the table.
+
+        Doubts bear only on intervals.
+        """
         writers = self._writers(table)
         return (
-            (rows, self._write(writers, rows, self._empty(rows.stop - rows.start)))
+            (rows, self._write(writers, rows, self._empty(rows.stop - rows.start), with_doubts))
             for rows in self._blocks(table.n_rows)
         )

@@ -54,11 +54,17 @@ def summarize(values: np.ndarray) -> tuple[Scale, tuple[float, ...]]:
     knots = tuple(_knots(ordered).tolist())
     n_gaps = len(values) - len(finite)
     flags_gaps = n_gaps >= max(min(RARE_GAPS * len(values), _ENOUGH_GAPS), 1)
-    return Scale(median, divisor, knots, flags_gaps), quantiles
+    return Scale(median, divisor, knots, flags_gaps, (lowest, highest)), quantiles
+
+
+def within_bounds(scales: Sequence[Scale], values: Any) -> Any:
+    """values : (n_rows, n_series)"""
+    return values.clip(*np.array([scale.ends for scale in scales]).T)
 
 
 def scaled(scales: Sequence[Scale], values: Any) -> Any:
     """The numbers that the engine makes of these values, (n_rows, n_series)."""
+    values = within_bounds(scales, values)
     with np.errstate(over="ignore"):
         z = (values - [scale.center for scale in scales]) / [scale.divisor for scale in scales]
     return soft_clip(z)

@@ -80,19 +80,21 @@ class HiddenUnits:
     units: list[Unit]  # Those that matter most come first.
     n_units: int  # In every hidden layer of every member, like `n_dead`.
     n_dead: int
+    n_lines: int = 0  # Straight lines, which go round the units.
 
     @property
     def summary(self) -> str:
+        lines = " Straight lines take the direct path, and units learn what is left."
         return (
             f"The units that matter most, of {self.width} in layer {self.layer} of network "
             f"{self.member}. Dead units, which give the same output for every row: "
-            f"{self.n_dead:,} of the model's {self.n_units:,}."
+            f"{self.n_dead:,} of the model's {self.n_units:,}.{lines * bool(self.n_lines)}"
         )
 
 
 def _commoner_label(rows: Rows, index: int, excited: np.ndarray) -> str:
     """The category or term that gains most ground among the excited rows."""
-    column, place = rows.model.encoder.columns[index], rows.model.encoder.places[index]
+    column, place = rows.model.encoder.columns[index], rows.model.encoder.indices[index]
     codes = rows.inputs.codes[:, place.slots]
     among, overall = (
         np.bincount(own[own >= 0] - place.codes.start, minlength=len(place.codes)) / len(own)
@@ -252,4 +254,5 @@ def hidden_units(
         _describe(rows, rows.names(title), net, index, sample, top),
         len(ranges),
         int((ranges < _DEAD).sum()),
+        len(model.encoder.extrapolation.lines),
     )

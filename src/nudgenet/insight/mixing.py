@@ -49,21 +49,25 @@ class Mixer:
         for column, part in zip(encoder.columns, part_names, strict=True):
             self.parts.setdefault(part, []).append(column.name)
         indices = {part: index for index, part in enumerate(self.parts)}
-        sizes = encoder.scaler.n_numbers, encoder.scaler.n_curves, encoder.n_slots
+        sizes = encoder.n_numbers, encoder.scaler.n_curves, encoder.n_slots
         self.n_cells = sum(sizes)
         self._owners = numbers, positions, slots = [np.zeros(size, int) for size in sizes]
         for own, part in zip(encoder.indices, part_names, strict=True):
             numbers[own.numbers] = positions[own.positions] = slots[own.slots] = indices[part]
+        for number, (owner, _) in encoder.extra_names.items():
+            numbers[number] = indices[part_names[owner]]
+        self._regroup = encoder.regroup
 
     def mix(self, rows: Inputs, donors: Inputs, kept: np.ndarray) -> Inputs:
         """Each of `rows` with each of `donors` in turn. kept : bool (n_donors or 1, n_parts)"""
         n_mixed = rows.n_rows * donors.n_rows
-        return Inputs(
+        mixed = Inputs(
             *(
                 np.where(kept.take(owner, axis=1), own[:, None], other).reshape(n_mixed, len(owner))
                 for own, other, owner in zip(rows, donors, self._owners, strict=True)
             )
         )
+        return self._regroup(mixed)
 
     def shifts(
         self, measure: Callable[[Inputs], np.ndarray], rows: Inputs, rng: np.random.Generator
@@ -83,7 +87,7 @@ class Mixer:
                     for own, other, owner in pairs
                 )
             )
-            return np.abs(measure(swapped) - before[:n_rows]).mean(axis=0)
+            return np.abs(measure(self._regroup(swapped)) - before[:n_rows]).mean(axis=0)
 
         # On a wide table a glance at every part finds those that deserve all the rows.
         parts, is_wide = range(len(self.parts)), len(self.parts) > _MOST_STUDIED

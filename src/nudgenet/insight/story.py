@@ -91,6 +91,24 @@ def _forward(trace: Trace, path: list[int], names: list[str]) -> Stage:
                 "" if is_plain else f"{layer.activation} {_n(layer.output[unit])}",
             ]
         )
+    if (direct := trace.direct) and (terms := direct.inputs * direct.weights[path[-1]]).any():
+        largest = int(np.abs(terms).argmax())
+        name, before = (
+            shortened(trace.direct_inputs[largest], _LONGEST_VALUE),
+            trace.layers[-1].output[path[-1]],
+        )
+        product = f" {_n(direct.inputs[largest])} x {_n(direct.weights[path[-1], largest])}"
+        total = f"= {_n(before + direct.sum[path[-1]])}"
+        rows.append(
+            [
+                "direct path",
+                product,
+                _plus(np.delete(terms, largest).sum()),
+                _plus(before),
+                total,
+                f"({name}; the output above)",
+            ]
+        )
     note = "input x weight + other inputs + bias = sum, then the activation"
     return Stage("Forward", note, _aligned(rows))
 
@@ -101,6 +119,8 @@ def _subject(step: TargetStep) -> str:
 
 def _prediction(trace: Trace, step: TargetStep) -> str:
     output, scale = trace.layers[-1].output[step.output], _n(step.scale)
+    if trace.direct:
+        output += trace.direct.sum[step.output]
     formula = {
         "Exp": f"e^{_n(output)} x {scale} = {_n(step.scaled_prediction)} x {scale}",
         "Sigmoid": f"sigmoid({_n(output)})",

@@ -5,7 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import Examples, LayerStep, Net, Shape, TracedStep, row_losses, trace_step
+from nudgenet.engine import (
+    DirectStep,
+    Examples,
+    LayerStep,
+    Net,
+    Shape,
+    TracedStep,
+    row_losses,
+    trace_step,
+)
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
 from nudgenet.insight.history_trace import trace_history
@@ -74,6 +83,8 @@ class Trace:
     layers: list[LayerStep]
     targets: list[TargetStep]
     most_nudged: Weight
+    direct: DirectStep | None = None  # The path straight from numbers to outputs, if it has one.
+    direct_inputs: tuple[str, ...] = ()  # A name for each of that path's inputs.
 
     def __str__(self) -> str:
         from nudgenet.insight.story import as_text
@@ -97,6 +108,9 @@ def _first_layer_inputs(encoder: Encoder, shape: Shape, shares: np.ndarray) -> l
             looked_up |= {at: f"{name}, point {n}" for n, at in enumerate(points, 1)}
         names |= {at: name for at, name in looked_up.items() if shares[at]}
         inputs += [Input(column.name, name, float(shares[at]), at) for at, name in names.items()]
+    for number, (owner, name) in encoder.extra_names.items():
+        if number < len(shape.number_rows) and shares[at := shape.number_rows[number]]:
+            inputs.append(Input(encoder.columns[owner].name, name, float(shares[at]), at))
     return inputs
 
 
@@ -225,4 +239,8 @@ def trace(
         layers,
         _target_steps(model, net, step, example, actuals),
         _most_nudged(layers),
+        step.direct,
+        tuple(
+            model.encoder.extra_names.get(at, (0, "doubt"))[1] for at in net.shape.direct.columns
+        ),
     )

@@ -60,3 +60,14 @@ def privacy_note(model: "ModelState") -> str:
     if len(stored) > _MOST_LISTED:
         stored[_MOST_LISTED:] = [f"and {count_of(len(stored) - _MOST_LISTED, 'more column')}"]
     return f"The model file holds no rows, but it does hold values of: {', '.join(stored)}."
+
+
+def time_note(model: "ModelState") -> str:
+    """For a model with a time column."""
+    note = f"{readable(model.summary.time)} is the rows' time, and its trend is carried on."
+    if not model.summary.later:
+        return f"{note} It was not checked on later rows."
+    rows = count_of(max(each.n_rows for each in model.summary.later.values()), "row")
+    return (
+        f"{note} The scores on later rows are for the latest {rows}, predicted from those before."
+    )

@@ -116,7 +116,7 @@ def _rebuild_member(schema: _Schema, member: int, tensors: Mapping[str, np.ndarr
         for index in range(len(described.activations))
     ]
     shape = Shape(
-        encoder.scaler.n_numbers,
+        encoder.n_numbers,
         tuple(len(bias) for _, bias in layers),
         described.activations,
         heads_of(schema.targets),

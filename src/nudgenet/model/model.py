@@ -67,23 +67,27 @@ class Model(ModelState):
         return [target.calibrate(average[:, own]) for target, own in pairs]
 
     def _map_outputs(
-        self, use: Callable[[slice, list[np.ndarray]], Result], table: Table, threads: int | None
+        self,
+        use: Callable[[slice, list[np.ndarray]], Result],
+        table: Table,
+        threads: int | None,
+        with_doubts: bool = False,
     ) -> list[Result]:
         """`use(rows, outputs)` for each block of rows, in working memory that does not grow."""
 
         def predict(_: None, block: tuple[slice, Inputs]) -> Result:
             return use(block[0], self.outputs(block[1]))
 
-        blocks = self._small_blocks(table)
+        blocks = self._small_blocks(table, with_doubts)
         if table.n_rows < _ROWS_WORTH_THREADS or threads == 1:
             return [predict(None, block) for block in blocks]
         with workers_for(threads=threads) as workers:
             return list(workers.map_together(predict, None, blocks))
 
-    def _small_blocks(self, table: Table) -> Iterator[tuple[slice, Inputs]]:
+    def _small_blocks(self, table: Table, with_doubts: bool) -> Iterator[tuple[slice, Inputs]]:
         """The encoder's blocks, cut again where there are very many classes."""
         step = _MOST_OUTPUTS_AT_ONCE // self._slices[-1].stop
-        for rows, inputs in self.encoder.encode_table(table):
+        for rows, inputs in self.encoder.encode_table(table, with_doubts):
             if inputs.n_rows <= step:
                 yield rows, inputs
                 continue
@@ -91,9 +95,11 @@ class Model(ModelState):
                 some = inputs.take(slice(start, start + step))
                 yield slice(rows.start + start, rows.start + start + some.n_rows), some
 
-    def outputs_for(self, table: Table, threads: int | None = None) -> list[np.ndarray]:
+    def outputs_for(
+        self, table: Table, threads: int | None = None, with_doubts: bool = False
+    ) -> list[np.ndarray]:
         """`outputs`, for a table."""
-        blocks = self._map_outputs(lambda _, outputs: outputs, table, threads)
+        blocks = self._map_outputs(lambda _, outputs: outputs, table, threads, with_doubts)
         return blocks[0] if len(blocks) == 1 else list(map(np.vstack, zip(*blocks, strict=True)))
 
     def predict_columns(
@@ -104,7 +110,9 @@ class Model(ModelState):
             if not any(target.has_intervals for target in self.targets):
                 raise NudgeError("interval needs a number target. Leave it out for probabilities.")
         columns: dict[str, np.ndarray] = {}
-        for target, own in zip(self.targets, self.outputs_for(table, threads), strict=True):
+        for target, own in zip(
+            self.targets, self.outputs_for(table, threads, interval is not None), strict=True
+        ):
             columns |= target.columns(own, interval)
         return columns
 

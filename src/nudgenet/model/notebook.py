@@ -13,12 +13,16 @@ _TEMPLATE = """
 <table>
 <tr>
   <th style="text-align: left">{{ target }}, on {{ "{:,}".format(own.n_rows) }} held-out rows</th>
-  <th>model</th><th>guessing the average</th>
+  <th>model</th>{% if target in later %}<th>on later rows</th>{% endif %}
+  <th>guessing the average</th>
 </tr>
 {% for name, label in scores.items() if name in own.scores %}
 <tr>
   <td style="text-align: left">{{ label }}</td>
   <td>{{ readable(rounded(name, own.scores[name])) }}</td>
+  {% if target in later %}
+  <td>{{ readable(rounded(name, later[target].scores[name])) if name in later[target].scores }}</td>
+  {% endif %}
   <td>{{ readable(rounded(name, own.baseline[name])) }}</td>
 </tr>
 {% endfor %}
@@ -41,6 +45,7 @@ _TEMPLATE = """
 def notebook_view(model: ModelState) -> str:
     return jinja2.Template(_TEMPLATE, autoescape=True, trim_blocks=True).render(
         model=model,
+        later=model.summary.later,
         headline=headline(model),
         scores=MAIN_SCORES,
         rounded=rounded,

@@ -32,6 +32,8 @@ class Summary(Struct, frozen=True):
     history: tuple[History, ...] = ()
     by_time: bool = False  # Whether the held-out rows were the latest.
     caveats: tuple[str, ...] = ()  # Sentences that belong beside the held-out scores.
+    time: str | None = None  # The column that says when each row happened.
+    later: dict[str, Validation] = {}  # By target: on the latest rows, by networks that saw none.
 
     def warn_if_guessing(self, target: str) -> None:
         if target in self.validation and not self.validation[target].beats_guessing:

@@ -91,18 +91,23 @@ def _solve(directions: np.ndarray, known: Any, is_gap: Any) -> Any:
     return guess
 
 
-def _scaled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
+def _filled(encoder: Encoder, series: Any) -> tuple[Any, Any]:
+    """The values with their gaps filled, and where those were."""
     scales, is_gap = encoder.scales, ~(abs(series) < np.inf)
     values = np.where(is_gap, [scale.center for scale in scales], series)
     if encoder.imputer and encoder.is_imputed.any():
         guessed = encoder.imputer.guess(scales, values, is_gap, _solve)
         values = np.where(is_gap & encoder.is_imputed, guessed, values)
+    return values, is_gap
+
+
+def _scaled(scales: Sequence[Scale], values: Any, is_gap: Any) -> tuple[Any, Any]:
     numbers, positions = scaled(scales, values), None
     if flagged := [index for index, scale in enumerate(scales) if scale.flags_gaps]:
         numbers = np.hstack([numbers, is_gap.astype(np.float64)[:, flagged]])
     if curved := [index for index, scale in enumerate(scales) if scale.has_curve]:
         positions = _positions([scales[index] for index in curved], values[:, curved])
-    return numbers.astype(np.float32), positions and positions.astype(np.float32)
+    return numbers, positions
 
 
 def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Prepared:
@@ -123,5 +128,19 @@ def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Prepared:
         else:
             values = graph.input(name, np.float64, ["rows"], note)[:, None]
             series.append(_without_markers(values, column.format))
-    numbers, positions = _scaled(encoder, np.hstack(series)) if series else (None, None)
-    return Prepared(numbers, positions, np.hstack(codes) if codes else None)
+    all_codes, values, is_gap, positions = np.hstack(codes) if codes else None, None, None, None
+    numbers = []
+    if series:
+        values, is_gap = _filled(encoder, np.hstack(series))
+        own, positions = _scaled(encoder.scales, values, is_gap)
+        numbers = [
+            own,
+            *encoder.extra_numbers(values, all_codes, lambda table, at: graph.tensor(table)[at]),
+        ]
+    if encoder.extrapolation.has_doubts:
+        numbers.append(encoder.doubt_numbers(values, is_gap, all_codes, np.matmul))
+    return Prepared(
+        np.hstack(numbers).astype(np.float32) if numbers else None,
+        positions and positions.astype(np.float32),
+        all_codes,
+    )

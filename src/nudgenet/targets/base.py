@@ -120,6 +120,45 @@ class Target(Struct, frozen=True, dict=True, tag_field="kind"):
             raise NudgeError(f"{self.name!r} has no classes.", f"Set by to {self.name!r} alone.")
         return f"predicted_{self.name}"
 
+    # Straight lines. They act on its first output's logit.
+
+    @property
+    def is_multiplicative(self) -> bool:
+        """Whether a step in the logit multiplies the prediction."""
+        return False
+
+    def takes_lines(self, actual: np.ndarray) -> bool:
+        """Whether `linearised` is exact enough for a number's line to be carried on by it."""
+        return False
+
+    def linearised(self, actual: np.ndarray) -> tuple[np.ndarray, float]:
+        """Known values on the logit's scale, roughly, and what one step there is in their units."""
+        variance = max(actual.mean() * (1 - actual.mean()), 1e-6)
+        return actual / variance, variance
+
+    def shifted(self, first_output: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        """What adding to the logit would make of it."""
+        odds = first_output * np.exp(shift.clip(-30, 30))
+        return odds / (odds + 1 - first_output)
+
+    def on_other_scale(self, actual: np.ndarray) -> Self | None:
+        """Learned by its logarithm, or not, whichever it now is not. None if it has no other."""
+        return None
+
+    def for_relative_errors(self) -> Self:
+        """With a loss that gives small values their due, if it is multiplicative."""
+        return self
+
+    def squared_shifts(self, outputs: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        """For a target with intervals: how far predictions moved, in usual squared errors."""
+        raise NotImplementedError
+
+    def error_ratios_of(
+        self, outputs: np.ndarray, actual: np.ndarray, interval: float
+    ) -> tuple[np.ndarray, float] | None:
+        """These rows' errors over their spreads, and the ratio that sizes this interval, if any."""
+        return None
+
     # Scoring.
 
     @property

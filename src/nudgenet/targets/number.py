@@ -14,10 +14,12 @@ from nudgenet.parsing.cells import Cells
 from nudgenet.phrasing import readable
 from nudgenet.settings import Settings
 from nudgenet.targets.base import Target
+from nudgenet.targets.limits import limits_of
 from nudgenet.targets.metrics import RegressionTally, Tally
 
 _DEFAULT_DELTA = 0.25  # In robust standard deviations of the target.
 _SKEWED = 1.0
+_MANY_ZEROS = 0.2  # With more, a logarithm would describe little but which rows are zero.
 _N_ERROR_RATIOS = 1001
 
 
@@ -43,6 +45,7 @@ class NumberTarget(Target, frozen=True, tag="number"):
     error_ratios: tuple[float, ...] = ()
     n_calibration_rows: int = 0
     predicts_spread: bool = True
+    limits: tuple[float | None, float | None] = (None, None)  # That its values crowd against.
 
     kind = "number"
     is_probability = False
@@ -71,7 +74,8 @@ class NumberTarget(Target, frozen=True, tag="number"):
             if loss is None and never_negative and skew > _SKEWED:
                 loss, center, scale = "poisson", 0.0, average
         delta = float(delta or _DEFAULT_DELTA * robust)
-        return cls(name, format, loss or "mse", delta, center, scale, average, never_negative)
+        facts = delta, center, scale, average, never_negative
+        return cls(name, format, loss or "mse", *facts, limits=limits_of(values))
 
     def refit(self, actual: np.ndarray, weights: np.ndarray) -> Self:
         never_negative = self.never_negative and bool(actual.min() >= 0)
@@ -81,6 +85,7 @@ class NumberTarget(Target, frozen=True, tag="number"):
             self,
             average=float(np.average(actual, weights=weights)),
             never_negative=never_negative,
+            limits=self.limits if np.array_equal(self._limited(actual), actual) else (None, None),
             error_ratios=(),
             n_calibration_rows=0,
         )
@@ -114,11 +119,14 @@ class NumberTarget(Target, frozen=True, tag="number"):
         value = Head(self.loss, index, delta=self.delta / self.scale)
         return [value, Head("spread", index)] if self.predicts_spread else [value]
 
-    def _floored(self, values: Any) -> Any:
-        return np.maximum(values, 0) if self.never_negative else values
+    def _limited(self, values: Any) -> Any:
+        low, high = self.limits
+        if low is not None or self.never_negative:
+            values = np.maximum(values, low or 0)
+        return values if high is None else np.minimum(values, high)
 
     def decode(self, outputs: Any) -> Any:
-        return self._floored(outputs[:, 0].astype(np.float64) * self.scale + self.center)
+        return self._limited(outputs[:, 0].astype(np.float64) * self.scale + self.center)
 
     def spread(self, outputs: Any) -> Any:
         """In the target's units."""
@@ -148,9 +156,49 @@ class NumberTarget(Target, frozen=True, tag="number"):
         columns = {f"predicted_{self.name}": predicted}
         if interval is not None:
             margin = self.error_ratio(interval) * self.spread(outputs)
-            columns[f"low_{self.name}"] = self._floored(predicted - margin)
-            columns[f"high_{self.name}"] = predicted + margin
+            columns[f"low_{self.name}"] = self._limited(predicted - margin)
+            columns[f"high_{self.name}"] = self._limited(predicted + margin)
         return columns
+
+    @property
+    def is_multiplicative(self) -> bool:
+        return LOSSES[self.loss].link is LOSSES["poisson"].link
+
+    def takes_lines(self, actual: np.ndarray) -> bool:
+        return not self.is_multiplicative or bool(np.mean(actual <= 0) <= _MANY_ZEROS)
+
+    def linearised(self, actual: np.ndarray) -> tuple[np.ndarray, float]:
+        if not (self.is_multiplicative and self.takes_lines(actual)):
+            return self.encode(actual), self.scale
+        logs = np.log(np.maximum(actual, actual[actual > 0].min() / 2))
+        return logs, float(np.exp(logs.mean()))
+
+    def shifted(self, first_output: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        if self.is_multiplicative:
+            return first_output * np.exp(shift.clip(-30, 30))
+        return first_output + shift
+
+    def on_other_scale(self, actual: np.ndarray) -> Self | None:
+        if self.is_multiplicative and self.takes_lines(actual):
+            return replace(self, loss="mse", center=self.average, scale=float(actual.std()))
+        if not self.is_multiplicative and actual.min() > 0:
+            return replace(self, loss="poisson", center=0.0, scale=self.average)
+        return None
+
+    def for_relative_errors(self) -> Self:
+        return replace(self, loss="gamma")
+
+    def squared_shifts(self, outputs: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        shifts = (self.decode(moved) - self.decode(outputs)) / self.spread(outputs)
+        return shifts**2 / (np.mean(np.square(self.error_ratios or 1)) + 1e-100)
+
+    def error_ratios_of(
+        self, outputs: np.ndarray, actual: np.ndarray, interval: float
+    ) -> tuple[np.ndarray, float] | None:
+        if not self.error_ratios:
+            return None
+        usual = float(np.quantile(self.error_ratios, interval)) + 1e-100
+        return np.abs(self.decode(outputs) - actual) / self.spread(outputs), usual
 
     @property
     def guess(self) -> float:

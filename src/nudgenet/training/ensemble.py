@@ -1,5 +1,6 @@
 """The members that a model averages: the selected recipes, refitted on every row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of
 from nudgenet.training.member import Member
 from nudgenet.training.plan import Plan
+from nudgenet.training.recipe import Recipe
 from nudgenet.training.selection import (
     Candidate,
     fit_candidates,
@@ -32,6 +34,7 @@ class Ensemble:
     history: list[History]
     held_out_rows: np.ndarray
     held_out_outputs: np.ndarray  # Each row's, from networks that never trained on it.
+    recipes: Sequence[tuple[Recipe, int]] = ()  # Those chosen, in proportion, and their epochs.
 
 
 def finished_net(member: Member, dataset: Dataset) -> Net:
@@ -47,7 +50,7 @@ def selection_folds(plan: Plan, splits: Splits) -> list[Fold]:
 def _selection_part(plan: Plan, folds: list[Fold]) -> float:
     """The share of the job that comes before refitting."""
     n_members = len(plan.recipes) * len(folds)
-    return n_members / (n_members + plan.n_refits)
+    return (1 - plan.backtest_part) * n_members / (n_members + plan.n_refits)
 
 
 def _selected(candidates: list[Candidate], plan: Plan) -> list[Candidate]:
@@ -110,6 +113,9 @@ def refit(
     dataset, folds = splits.dataset, selection_folds(plan, splits)
     candidates = _selected(candidates, plan)
     allocation = _allocation([each.weight for each in candidates], plan.n_refits)
+    schedules = [
+        (each.recipe, plan.last_epoch(each.recipe, each.best_epoch)) for each in candidates
+    ]
     own_folds = [splits.whole()] * len(allocation)
     # One network errs more than an average does, so a lone winner's errors would make intervals
     # too wide. Where there are enough refits, the first is a held-out member instead.
@@ -120,16 +126,21 @@ def refit(
         own_folds[0] = folds[0]
     members = [
         Member(
-            candidates[chosen].recipe,
+            schedules[chosen][0],
             dataset.schema,
             fold.n_training_rows,
             (seed, 1, index),
-            plan.last_epoch(candidates[chosen].recipe, candidates[chosen].best_epoch),
+            schedules[chosen][1],
         )
         for index, (chosen, fold) in enumerate(zip(allocation, own_folds, strict=True))
         if runner.has_time
     ]
-    members = runner.run(members, own_folds[: len(members)], 1 - _selection_part(plan, folds), True)
+    members = runner.run(
+        members,
+        own_folds[: len(members)],
+        1 - plan.backtest_part - _selection_part(plan, folds),
+        True,
+    )
     refits = {each: own for each, own in zip(members, allocation, strict=False) if each.is_finished}
     keeps_fold_members = plan.keeps_fold_members or len(refits) < len(allocation)
     weights = _member_weights(candidates, refits, keeps_fold_members, plan.n_members)
@@ -150,6 +161,7 @@ def refit(
         [member.stopping.history for each in candidates for member in each.members],
         rows,
         outputs[first],
+        [schedules[index] for index in _allocation([each.weight for each in candidates], 4)],
     )
 
 

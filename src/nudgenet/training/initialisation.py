@@ -5,9 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from nudgenet.data.dataset import Schema
 from nudgenet.engine import LOSSES, Curve, Head, Learner, Net, ParameterGroup, Shape, plain_groups
 from nudgenet.features.encoder import Encoder
 from nudgenet.targets import Target, heads_of, output_slices
+from nudgenet.training.direct import direct_path, initialize_direct
 from nudgenet.training.recipe import Recipe
 
 _BETAS = (0.9, 0.99)
@@ -15,6 +17,7 @@ _SMOOTHING = 0.02
 _BIAS_START, _HIDDEN_START = 0.5, 1.4
 # Factors on the learning rate.
 _NUMBER_RATE, _WHITENED_RATE, _OUTPUT_RATE = 0.5, 2.5, 0.7
+_DIRECT_RATE = 0.005  # Its lines start right, and faster steps would trade them with the curves.
 _MOST_CODES_UPDATED_TOGETHER = 64
 _WIDEST_WHITENED = 256  # Whitening costs the cube of the width, and a step only its square.
 
@@ -31,13 +34,14 @@ def _shape(
 ) -> Shape:
     scales = [scale for scale in encoder.scales if scale.has_curve and recipe.bins]
     return Shape(
-        encoder.scaler.n_numbers,
+        encoder.n_numbers,
         (*recipe.hidden, sum(head.width for head in heads)),
         (*[recipe.activation] * len(recipe.hidden), "identity"),
         heads,
         tuple(Curve.over(len(scale.knots), recipe.bins, rng) for scale in scales),
         encoder.n_codes,
         encoder.n_slots,
+        direct_path(encoder),
     )
 
 
@@ -51,12 +55,13 @@ def _best_logits(target: Target) -> np.ndarray | float:
     return 0.0
 
 
-def _start(recipe: Recipe, shape: Shape, targets: list[Target], rng: np.random.Generator) -> Net:
-    """Its first answer is the average."""
-    net = Net(shape)
+def _start(recipe: Recipe, shape: Shape, schema: Schema, rng: np.random.Generator) -> Net:
+    """Its first answer is the average, and any straight lines."""
+    net, targets = Net(shape), schema.targets
     net.initialize(recipe.start, _HIDDEN_START, _BIAS_START * recipe.start, rng)
     for target, own in zip(targets, output_slices(targets), strict=True):
         net.layers[-1].bias[own] = _best_logits(target)
+    initialize_direct(net, schema)
     return net
 
 
@@ -85,6 +90,8 @@ def _groups(recipe: Recipe, shape: Shape, encoder: Encoder) -> list[ParameterGro
     if recipe.optimizer == "sgd":
         return plain_groups(shape, "sgd", decay=recipe.weight_decay)
     groups = list(_input_groups(recipe, shape, encoder))
+    if shape.direct.learned:
+        groups.append(ParameterGroup("direct", "adamw", rate=_DIRECT_RATE))
     for index, (n_inputs, width) in enumerate(shape.layer_sizes):
         groups.append(ParameterGroup(f"dense{index}.bias", "adamw"))
         if index == 0:
@@ -102,17 +109,17 @@ def _groups(recipe: Recipe, shape: Shape, encoder: Encoder) -> list[ParameterGro
 
 def new_learner(
     recipe: Recipe,
-    encoder: Encoder,
-    targets: list[Target],
+    schema: Schema,
     rng: np.random.Generator,
     start: Net | None = None,
 ) -> Learner:
     """It begins at random, or with the shape and weights of `start`."""
+    encoder, targets = schema.encoder, schema.targets
     heads = tuple(_smoothed(head, targets[head.target]) for head in heads_of(targets))
     if start:
         net = start.with_heads(heads)
     else:
-        net = _start(recipe, _shape(recipe, encoder, heads, rng), targets, rng)
+        net = _start(recipe, _shape(recipe, encoder, heads, rng), schema, rng)
     return Learner(
         net,
         _groups(recipe, net.shape, encoder),

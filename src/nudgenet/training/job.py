@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from nudgenet.data.copies import Copies
 from nudgenet.data.dataset import Dataset
 from nudgenet.data.preparation import encode_validation, prepare
+from nudgenet.data.ranges import bound_by_contents, unbounded
 from nudgenet.data.splits import CrossValidation, HoldOut, Splits
 from nudgenet.data.streaming import stream
 from nudgenet.errors import NudgeError, issue
@@ -80,9 +81,15 @@ def open_job(
         blocks: Sequence[Dataset]
         if folder:
             with parts_of(table, reading) as parts:
-                blocks = stream(
-                    parts, settings, prepare, workers, lambda: runner.time_used, Path(folder)
+                blocks = store = stream(
+                    parts,
+                    settings,
+                    lambda *given: unbounded(prepare(*given)),
+                    workers,
+                    lambda: runner.time_used,
+                    Path(folder),
                 )
+            bound_by_contents(store)
         else:
             blocks = [prepare(open_table(table, reading), settings)]
         try:

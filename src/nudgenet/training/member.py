@@ -41,7 +41,7 @@ class Member:
     ) -> None:
         recipe = replace(recipe, batch_size=min(recipe.batch_size, n_rows))
         rng = np.random.default_rng(seed)
-        self.learner = new_learner(recipe, schema.encoder, schema.targets, rng, start)
+        self.learner = new_learner(recipe, schema, rng, start)
         self.best: Net = self.learner.net.copy()
         self.schedule = Schedule(
             recipe.batch_size,

@@ -22,7 +22,7 @@ from nudgenet.targets import Target, heads_of
 def _input_names(encoder: Encoder) -> list[str]:
     """A name for each row of a first layer that has no curves: the codes, then the numbers."""
     numbers: dict[int, str] = {}
-    for column, place in zip(encoder.columns, encoder.places, strict=True):
+    for column, place in zip(encoder.columns, encoder.indices, strict=True):
         flags = [f"{column.name} = (gap)"] * len(place.numbers)
         numbers.update(zip(place.numbers, column.series_names + flags, strict=False))
     codes = [name for column in encoder.columns for name in column.code_names]
@@ -57,11 +57,11 @@ class PlainTable:
         if inputs is not None:
             used = {source.find(name) for name in (*inputs, *settings.target)}
             settings = replace(settings, ignore=[name for name in source.names if name not in used])
-        dataset = prepare(source, settings)
+        dataset = prepare(source, settings, extrapolates=False)
         # Naming a loss at first would have made a number of every target, even one of 0s and 1s.
         losses = {each.name: loss for each in dataset.targets if "loss" in each.options}
         if any(each.options.get("loss", loss) != loss for each in dataset.targets):
-            dataset = prepare(source, replace(settings, loss=losses))
+            dataset = prepare(source, replace(settings, loss=losses), extrapolates=False)
 
         self.encoder, self._left_out = dataset.encoder, dataset.schema.left_out
         self.targets = [each.for_plain_network() for each in dataset.targets]

@@ -1,6 +1,7 @@
 """How much training a table gets, from its size and the effort asked for, never from a clock."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -43,6 +44,22 @@ class Plan:
     keeps_fold_members: bool  # Whether those that held rows out join the refits in the model.
     n_members: int | None  # Exactly this many, if the user said so.
     is_by_time: bool = False
+    has_backtest: bool = False
+
+    @property
+    def backtest_part(self) -> float:
+        """Roughly its share of the job."""
+        return 0.2 * self.has_backtest
+
+    def backtest_recipes(self, chosen: Sequence[tuple[Recipe, int]]) -> list[tuple[Recipe, int]]:
+        """Of the chosen recipes and their last epochs, as many as cost a quarter of the rest."""
+        n_members = len(self.recipes) * self.n_folds + self.n_refits
+        if n_members >= 8:
+            return list(chosen[: n_members // 8 * 2])
+        recipes = (
+            replace(recipe, epochs=max(last * n_members // 8, 1)) for recipe, last in chosen[:2]
+        )
+        return [(recipe, recipe.epochs) for recipe in recipes]
 
     def last_epoch(self, recipe: Recipe, best_epoch: int) -> int:
         """When a refit stops. An average of networks bears more training than one does.
@@ -152,5 +169,14 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         recipes = recipes[:n_members]
         n_refits = n_members - len(recipes)
     return _refuse_oversized(
-        Plan(recipes, validation, n_folds, n_refits, keeps_fold_members, n_members, is_by_time)
+        Plan(
+            recipes,
+            validation,
+            n_folds,
+            n_refits,
+            keeps_fold_members,
+            n_members,
+            is_by_time,
+            schema.backtest is not None,
+        )
     )

@@ -11,8 +11,8 @@ from nudgenet.model.model import Model
 from nudgenet.model.ranking import suggest_recommender
 from nudgenet.runtime.runner import ProgressCallback
 from nudgenet.settings import split_options
-from nudgenet.training.calibration import calibrate
 from nudgenet.training.ensemble import fit_ensemble
+from nudgenet.training.finishing import finish
 from nudgenet.training.job import checkpointed, open_job
 from nudgenet.training.warm_start import prepare_further, starting_point, train_further
 
@@ -46,7 +46,7 @@ def train(
             model = train_further(start, job, settings)
         else:
             ensemble = fit_ensemble(plan, splits, settings.seed, runner)
-            model = calibrate(ensemble, splits.dataset, splits.n_rows)
+            model = finish(ensemble, plan, splits, runner)
     model.warn_if_guessing()
     suggest_recommender([column.name for column in model.encoder.columns], model.targets)
     return model

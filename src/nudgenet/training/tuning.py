@@ -16,8 +16,8 @@ from nudgenet.model.model import Model
 from nudgenet.runtime.runner import ProgressCallback
 from nudgenet.settings import Settings, split_options
 from nudgenet.targets.significance import paired_gain
-from nudgenet.training.calibration import calibrate
 from nudgenet.training.ensemble import refit, selection_folds
+from nudgenet.training.finishing import finish
 from nudgenet.training.job import Job, open_job
 from nudgenet.training.plan import Plan
 from nudgenet.training.recipe import Recipe
@@ -172,7 +172,7 @@ def tune(
         plan, splits, runner = job
         plan = _plan_for(winners, plan)
         ensemble = refit(winners or defaults, plan, splits, settings.seed, runner)
-        model = calibrate(ensemble, splits.dataset, splits.n_rows)
+        model = finish(ensemble, plan, splits, runner)
     model.warn_if_guessing()
     kept = [each.recipe for each in winners or defaults]
     return Tuning(model, _table_of(trials, len(defaults), kept))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from nudgenet.data.assembly import assemble, cells_of, with_split_keys
 from nudgenet.data.copies import digest_multipliers
 from nudgenet.data.dataset import Dataset, Schema
+from nudgenet.data.patterns.levels import with_later_rows
 from nudgenet.data.preparation import (
-    assemble,
-    cells_of,
     count_unlabelled,
     drop_mistyped,
     labelled_rows,
@@ -20,14 +20,17 @@ from nudgenet.data.preparation import (
 )
 from nudgenet.data.roles import role_formats, row_weights, with_table_names
 from nudgenet.data.splits import Fold
-from nudgenet.engine import Net, predict_together
+from nudgenet.engine import Inputs, Net, predict_together
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
+from nudgenet.features.extrapolation import DISTANCE, TREND
+from nudgenet.features.scales import scaled
 from nudgenet.io.tables import Table
 from nudgenet.model.model import Model, load
 from nudgenet.settings import LOSS, Settings
 from nudgenet.targets import Target, by_target, output_slices
 from nudgenet.training.calibration import calibrate
+from nudgenet.training.direct import rebased, with_level
 from nudgenet.training.ensemble import Ensemble, finished_net
 from nudgenet.training.job import Job
 from nudgenet.training.member import Member
@@ -92,11 +95,11 @@ def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
     targets = [_refitted(*pair, weights) for pair in zip(model.targets, actual.T, strict=True)]
     rows = labelled_rows(actual)
     cells = cells_of(cells, rows)
-    encoder = model.encoder.extended(cells)
+    encoder = with_later_rows(model.encoder.extended(cells), cells)
     inputs = encoder.encode_cells(cells, len(rows), settings.threads)
     multipliers = digest_multipliers(encoder, inputs, actual[rows, 0], settings.seed)
     schema = Schema(settings, encoder, targets, model.summary.left_out, formats, None, multipliers)
-    return assemble(schema, table, inputs, actual, weights, rows)
+    return with_split_keys(assemble(schema, inputs, actual, weights, rows), table)
 
 
 def _grown_net(net: Net, old: Encoder, new: Encoder) -> Net:
@@ -135,6 +138,23 @@ def _recipe_for(net: Net, usual: Recipe, settings: Settings) -> Recipe:
     )
 
 
+def _as_before(dataset: Dataset, old: Encoder) -> Inputs:
+    """Its inputs, with the ranges and the last time of the old encoder."""
+    new, inputs = dataset.encoder, dataset.examples.inputs
+    numbers, first = inputs.numbers.copy(), old.scaler.n_numbers
+    if old.scales:
+        ends = scaled(old.scales, np.array([scale.ends for scale in old.scales]).T)
+        numbers[:, : len(old.scales)] = numbers[:, : len(old.scales)].clip(*ends)
+    if (before := old.extrapolation.trend) and (after := new.extrapolation.trend):
+        own = before.numbers(
+            after.times_of(numbers[:, first + TREND], numbers[:, first + DISTANCE])
+        )
+        numbers[:, first : first + len(own)] = np.column_stack(own)
+    return structs.replace(new, extrapolation=old.extrapolation).regroup(
+        inputs._replace(numbers=numbers)
+    )
+
+
 def _with_scores_before(further: Model, before: np.ndarray, held_out: Dataset, old: Model) -> Model:
     """`before` is what the old model's networks predict for the held-out rows."""
     validation = dict(further.summary.validation)
@@ -161,7 +181,7 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
                 fold.n_training_rows,
                 (settings.seed, 2, index),
                 last_epoch,
-                start=_centred(net, dataset.targets, fold),
+                start=_centred(rebased(net, model.encoder, dataset.encoder), dataset.targets, fold),
             )
             for index, (net, last_epoch) in enumerate(zip(nets, last_epochs, strict=True))
         ]
@@ -171,16 +191,19 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
     if fold.n_training_rows < whole.n_training_rows:
         refits = fit(whole, [each.stopping.best_epoch for each in scored], True)
         members = [new if new.is_finished else old for new, old in zip(refits, scored, strict=True)]
+    examples = whole.training[0].examples
     ensemble = Ensemble(
-        [finished_net(member, dataset) for member in members],
+        [with_level(finished_net(each, dataset), dataset.schema, examples) for each in members],
         shares,
         [each.stopping.history for each in scored],
         rows,
         levelled_average([each.best_outputs for each in scored], shares, dataset.targets),
     )
     further = calibrate(ensemble, dataset, model.summary.n_rows + splits.n_rows)
-    before = predict_together(nets, shares, dataset.examples.inputs, rows)
-    further = _with_scores_before(further, before, dataset.take(rows), model)
+    further = replace(further, summary=structs.replace(further.summary, time=model.summary.time))
+    held_out = dataset.take(rows)
+    before = predict_together(nets, shares, _as_before(held_out, model.encoder))
+    further = _with_scores_before(further, before, held_out, model)
     if settings.validation_table is not None or not len(rows):
         return further
     # A model file holds no trace of its rows, so nothing can tell which of these it has seen.

@@ -50,6 +50,7 @@ class BaseColumn(Struct, frozen=True, dict=True, tag_field="kind"):
     kind: ClassVar[str]
     form: ClassVar[str]  # What its text is parsed into.
     unknown_code: ClassVar[int | None] = None  # That of a new value. With None, it is ignored.
+    gap_code: ClassVar[int | None] = None
 
     @classmethod
     def suits(cls, name: str, cells: Cells) -> bool:
@@ -70,6 +71,14 @@ class BaseColumn(Struct, frozen=True, dict=True, tag_field="kind"):
     def shortcut(self) -> Shortcut | None:
         """With one, a short table's column is encoded together with the others."""
         return None
+
+    def as_numbers(self, cells: Cells) -> np.ndarray:
+        """For a column with scales: in the units of its first series, with NaN for a gap."""
+        return np.asarray(cells, np.float64)
+
+    def cycle_codes(self, times: np.ndarray) -> list[np.ndarray]:
+        """For the table's time column: where each time falls in each of its cycles."""
+        return []
 
     def drift(self, cells: Cells) -> Iterator[str]:
         """A phrase for each way in which these cells, one or more, are unlike training's."""

@@ -40,6 +40,7 @@ class CategoryColumn(BaseColumn, frozen=True, tag="category"):
     kind = "category"
     form = "words"
     unknown_code = OTHER
+    gap_code = GAP
 
     @classmethod
     def suits(cls, name: str, cells: Cells) -> bool:

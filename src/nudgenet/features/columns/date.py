@@ -1,11 +1,15 @@
-"""A column of dates: a trend, which holds level outside the dates seen, and their cycles."""
+"""A column of dates: their place in time, their cycles, and any days that stand out."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import replace
 
+from nudgenet.engine import Scale
+from nudgenet.features.calendar import SpecialDay, flags_of
 from nudgenet.features.columns.base import Encoded, Shortcut, gap_share_of
 from nudgenet.features.columns.quantiles import QuantileColumn
 from nudgenet.features.cycles import CYCLES, CycleName, Series, cycles_in
@@ -15,7 +19,7 @@ from nudgenet.parsing.cells import Cells, is_dates
 from nudgenet.parsing.dates import evident_days
 
 _EPOCH, _DAY = np.datetime64(0, "us"), np.timedelta64(1, "D")
-_N_GRID_DRAWS = 4096
+_N_GRID_DRAWS, _MOST_NAMED = 4096, 3
 
 
 def days_of(cells: Cells) -> np.ndarray:
@@ -40,6 +44,7 @@ class DateColumn(QuantileColumn, frozen=True, tag="date"):
     """Its quantiles are in days since 1970."""
 
     cycles: tuple[CycleName, ...]
+    special_days: tuple[SpecialDay, ...] = ()
 
     kind = "date"
     form = "dates"
@@ -53,7 +58,10 @@ class DateColumn(QuantileColumn, frozen=True, tag="date"):
         days = days_of(cells)
         (trend, quantiles), cycles = summarize(days), cycles_in(days)
         known = days[~np.isnan(days)]  # The trend's flag speaks for every gap.
-        scales = [summarize(series(known))[0] for series in _cycle_series(cycles).values()]
+        scales = [
+            summarize(series(known))[0]._replace(bounds=())
+            for series in _cycle_series(cycles).values()
+        ]
         return cls(name, column_format, gap_share_of(cells), (trend, *scales), quantiles, cycles)
 
     def as_numbers(self, cells: Cells) -> np.ndarray:
@@ -61,8 +69,17 @@ class DateColumn(QuantileColumn, frozen=True, tag="date"):
 
     def series_of(self, days: Any) -> list[np.ndarray]:
         """It runs on ONNX tensors too."""
-        trend = days.clip(self.quantiles[0], self.quantiles[-1])
-        return [trend, *(series(days) for series in _cycle_series(self.cycles).values())]
+        cycles = (series(days) for series in _cycle_series(self.cycles).values())
+        return [days, *cycles, *flags_of(self.special_days, days)]
+
+    def with_special_days(self, days: Sequence[SpecialDay]) -> Self:
+        flags = (Scale(0.0, 1.0),) * len(days)
+        return replace(
+            self, scales=self.scales + flags, special_days=self.special_days + tuple(days)
+        )
+
+    def cycle_codes(self, times: np.ndarray) -> list[np.ndarray]:
+        return [CYCLES[name].code_of(times).astype(int) for name in self.cycles]
 
     def encode(self, cells: Cells) -> Encoded:
         return Encoded(self.series_of(days_of(cells)))
@@ -83,7 +100,8 @@ class DateColumn(QuantileColumn, frozen=True, tag="date"):
 
     @property
     def series_names(self) -> list[str]:
-        return [self.name, *(f"{self.name}: {part}" for part in _cycle_series(self.cycles))]
+        parts = [*_cycle_series(self.cycles), *(day.name for day in self.special_days)]
+        return [self.name, *(f"{self.name}: {part}" for part in parts)]
 
     @property
     def extent(self) -> str:
@@ -91,4 +109,6 @@ class DateColumn(QuantileColumn, frozen=True, tag="date"):
         return f"{first} to {last}"
 
     def describe(self) -> str:
-        return f"{self.extent}; {', '.join(('trend', *self.cycles))}"
+        days = [day.name for day in self.special_days]
+        days[_MOST_NAMED:] = [f"{len(days) - _MOST_NAMED} more days"] * (len(days) > _MOST_NAMED)
+        return f"{self.extent}; {', '.join(('trend', *self.cycles, *days))}"

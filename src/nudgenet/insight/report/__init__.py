@@ -74,6 +74,7 @@ def _target_sections(
         sections.append(
             {
                 "target": target,
+                "later": model.summary.later.get(target.name),
                 "validation": model.summary.validation.get(target.name),
                 "accuracy": accuracy_of(rows, names, target, predicted, columns[:_N_SHOWN_COLUMNS]),
                 "importance": importance_bars(sizes[target.name], own[0]),

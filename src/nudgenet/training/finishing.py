@@ -1,0 +1,32 @@
+"""From an ensemble to the model that ships: calibrated, and ready for rows unlike its own."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from nudgenet.data.splits import Splits
+from nudgenet.model.model import Model
+from nudgenet.runtime.runner import Runner
+from nudgenet.training.backtest import run_backtest
+from nudgenet.training.calibration import calibrate
+from nudgenet.training.direct import with_doubts, with_outlooks
+from nudgenet.training.doubts import measure_doubts
+from nudgenet.training.ensemble import Ensemble
+from nudgenet.training.plan import Plan
+
+
+def finish(ensemble: Ensemble, plan: Plan, splits: Splits, runner: Runner) -> Model:
+    model, schema = calibrate(ensemble, splits.dataset, splits.n_rows), splits.dataset.schema
+    nets, summary, targets = list(model.members), model.summary, list(model.targets)
+    encoder = measure_doubts(nets[model.shares.index(max(model.shares))], schema, targets)
+    if trend := encoder.extrapolation.trend:
+        recipes = plan.backtest_recipes(ensemble.recipes)
+        outlooks, later = run_backtest(schema, targets, recipes, runner, plan.backtest_part)
+        examples = splits.whole().training[0].examples
+        nets = [with_outlooks(net, schema, outlooks, examples) for net in nets]
+        summary = structs.replace(summary, time=encoder.columns[trend.column].name, later=later)
+    elif summary.by_time:  # The time is no input, and the held-out rows were the latest.
+        summary = structs.replace(summary, later=summary.validation)
+    if encoder.extrapolation.has_doubts:
+        nets = [with_doubts(net, schema) for net in nets]
+    return replace(model, encoder=encoder, members=nets, summary=summary)
