@@ -408,3 +408,37 @@ def test_limits_on_workbooks(tmp_path):
         archive.getinfo("xl/padding.xml").file_size = 3 * 10**9
     with pytest.raises(NudgeError, match=r"unpacks to 3\.0 GB"):
         nudgenet.read(path)
+
+
+@pytest.mark.parametrize(
+    "first", ["Ann Lee,Paris,Teacher", "ann@example.org,Paris,Teacher", "Ann Lee,Lyon,Vet"]
+)
+def test_a_first_row_of_text_like_the_others_is_questioned(read_text, first):
+    rows = "\nBob Jones,Rome,Baker\ncy@example.org,Oslo,Nurse\nDee Ray,Bern,Pilot\n"
+    with pytest.warns(NudgeWarning, match="looks like the rows below"):
+        read_text(first + rows)
+    for names in ("Person,Town,Job", "Full Name,Town,Job", "who,town,job"):
+        assert list(read_text(names + rows)) == names.split(",")
+
+
+def test_words_parted_by_spaces(read_text):
+    rows = "red big round\nblue small flat\nred small round\n"
+    assert read_text("colour size shape\n" + rows)["size"] == ["big", "small", "small"]
+    assert list(read_text("what it is\n" + rows + "green\n")) == ["what it is"]
+
+
+def test_json_as_python_writes_it(save):
+    rows = [{"a": x, "b": 'NaN // "-Infinity" ```'} for x in (1.5, float("nan"), -float("inf"))]
+    frame = nudgenet.read(save("\n".join(map(json.dumps, rows)), "t.jsonl"))
+    assert frame.rows() == [(x, rows[0]["b"]) for x in (1.5, None, -float("inf"))]
+
+
+def test_a_far_cell_is_refused_whatever_size_the_sheet_declares(workbook, tmp_path):
+    with (
+        zipfile.ZipFile(workbook(Sheet1=[["a", "b"], [1, 2], [3, 4]])) as honest,
+        zipfile.ZipFile(path := tmp_path / "false.xlsx", "w") as false,
+    ):
+        for name in honest.namelist():
+            false.writestr(name, honest.read(name).replace(b'r="B3"', b'r="XFD4000"'))
+    with pytest.raises(NudgeError, match="stray cells"):
+        nudgenet.read(path)

@@ -1,7 +1,7 @@
 """Tables that are already in memory."""
 
 import os
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
 import numpy as np
@@ -51,9 +51,9 @@ def test_every_kind_of_frame_gives_the_same_table(name):
     ],
 )
 def test_rarer_types(wrap):
-    noon = datetime(2024, 1, 31, 14, tzinfo=timezone(timedelta(hours=2)))
+    noon = datetime(2024, 1, 31, 12, tzinfo=timezone(timedelta(hours=2)))
     columns = {
-        "zoned": [noon.astimezone(UTC), noon, None],
+        "zoned": [noon, noon, None],
         "day": [date(2024, 1, 31)] * 2 + [None],
         "wait": [timedelta(minutes=1)] * 2 + [None],
         "money": [Decimal("1.50")] * 2 + [None],

@@ -4,12 +4,18 @@ import gzip
 import lzma
 import pickle
 
+import numpy as np
 import polars as pl
 import pytest
 
+import nudgenet
 from nudgenet import NudgeError, NudgeWarning
+from nudgenet.data import streaming
 from nudgenet.io.partitions import partitioned, size_of
+from nudgenet.io.parts import parts_of
 from nudgenet.io.tables import open_table
+from nudgenet.settings import ReadOptions, Settings
+from nudgenet.workers import workers_for
 
 NOTES = ['"two\nlines; ""quoted"""', 'a 5" pipe', "", "café", "plain", "plain", "plain"]
 TEXT = "Title\n\nn;note;size;\n" + "".join(f"{n};{NOTES[n % 7]};{n},5;\n" for n in range(400))
@@ -70,3 +76,18 @@ def test_a_large_last_row_that_is_no_sum_stays(save):
 def test_size(save, tmp_path):
     paths = [save("a\n1\n", "one.csv"), save("a\n22\n", "two.csv")]
     assert [size_of(each) for each in (*paths, tmp_path, {"a": 1})] == [4, 5, 9, 0]
+
+
+def test_a_streamed_file_tells_of_unparsed_cells_once(shops, small_memory, save):
+    table = shops().with_columns(a=pl.when(pl.col("b") > 2).then(pl.lit("TBD")).otherwise("a"))
+    with pytest.warns(NudgeWarning, match="'a' holds .* 'TBD'") as heard:
+        nudgenet.train(save(table.write_csv()), "y", effort="fast", epochs=2)
+    assert len(heard) == 1
+
+
+def test_rare_values_of_a_number_target_do_not_swell_its_sample(shops, small_memory, save):
+    counts = np.random.default_rng(0).pareto(1.5, 30_000).clip(0, 50).round(1) * 10
+    path = save(shops(30_000).with_columns(y=counts).write_csv())
+    with parts_of(path, ReadOptions()) as parts, workers_for() as workers:
+        sample, _ = streaming._sample(parts, Settings(target=["y"]), workers, lambda: 0)
+    assert sample.frame["y"].cast(float).mean() == pytest.approx(counts.mean(), rel=0.2)

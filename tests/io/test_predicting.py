@@ -73,8 +73,10 @@ def test_a_column_of_something_else_is_refused(model):
 
 def test_an_instant_predicts_the_same_alone_or_among_other_zones(model):
     stamps = ["2024-02-01T10:00:00Z", "2024-02-01T12:00:00+02:00", "2024-02-01 10:00"]
-    together = model.predict([ROW | {"day": stamp} for stamp in stamps])["predicted_y"]
-    assert set(together) == {model.predict(ROW | {"day": stamps[1]}).item()}
+    with pytest.warns(NudgeWarning, match="where training had times with no zone"):
+        together = model.predict([ROW | {"day": stamp} for stamp in stamps])["predicted_y"]
+    with pytest.warns(NudgeWarning, match="where training had times with no zone"):
+        assert set(together) == {model.predict(ROW | {"day": stamps[1]}).item()}
 
 
 def test_no_rows_give_no_predictions(model, save):

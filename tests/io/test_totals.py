@@ -1,11 +1,13 @@
 """A row of totals is found by its arithmetic, and a row of data is never taken for one."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
 import nudgenet
 from nudgenet import NudgeWarning
+from nudgenet.errors import recording_warnings
 from nudgenet.io.tables import open_table
 
 SALES = "shop,units,sales\n" + "".join(f"s{n},{n},{n * 100}.5\n" for n in range(1, 7))
@@ -67,3 +69,28 @@ def test_totals_are_not_trained_on(shops, small_memory, tmp_path):
     with pytest.warns(NudgeWarning, match="totals"):
         model = nudgenet.train(path, "y", effort="fast")
     assert model.evaluate(table)["y"]["rmse"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("form", "footer"),
+    [("{},{} kg,{} zł", "Razem,3 kg,300 zł"), ("{},{},{}", ",3,300"), ("{},{},{}", "Total,3,300")],
+)
+def test_totals_of_gains_and_losses_or_with_units(read_text, form, footer):
+    terms = [0.5] * 6 if "kg" in form else [-1, 2, -3, 4, -5, 6]
+    rows = "".join(form.format(f"s{n}", x, round(100 * x)) + "\n" for n, x in enumerate(terms))
+    with pytest.warns(NudgeWarning) as heard:
+        assert len(read_text(f"shop,a,b\n{rows}{footer}")["a"]) == 6
+    assert [each.message.cause for each in heard] == ["footer"]
+
+
+@pytest.mark.parametrize(
+    "load", [pd.read_csv, pl.read_csv, lambda path: pl.read_csv(path).to_dicts()]
+)
+def test_a_frame_is_not_trained_on_its_totals_but_keeps_them_in_predictions(save, load):
+    table = load(save(SALES + "All,21,2103"))
+    with pytest.warns(NudgeWarning, match="totals"):
+        assert nudgenet.read(table)["units"].to_list() == [1, 2, 3, 4, 5, 6]
+    with recording_warnings() as heard:
+        model = nudgenet.train(table, "sales", ignore="shop", effort="fast", epochs=3)
+        assert len(model.predict(table)) == 7
+    assert [each.cause for each in heard].count("footer") == 1

@@ -3,10 +3,12 @@
 import warnings
 
 import numpy as np
+import polars as pl
 import pytest
 
 import nudgenet
 from nudgenet import NudgeWarning
+from nudgenet.errors import recording_warnings
 from nudgenet.io.columns import discover
 from nudgenet.io.tables import open_table
 from nudgenet.parsing.units import unit_note
@@ -107,14 +109,57 @@ def test_a_model_keeps_its_unit_and_its_zero():
     assert rows.item(0, 0) == pytest.approx(expected)
 
 
-def test_a_percentage_where_training_had_none_is_questioned():
-    discount = np.random.default_rng(0).integers(0, 60, 200)
-    model = nudgenet.train({"discount": discount, "y": 2 * discount}, target="y", **QUICK)
-    for rows in ({"discount": "45%"}, {"discount": ["45%", "10%"]}):
-        with pytest.warns(
-            NudgeWarning, match="'discount' had no unit in training, and now has '%'"
-        ):
-            model.predict(rows)
+@pytest.mark.parametrize(
+    ("largest", "cell", "number", "is_questioned"),
+    [
+        (60, "45%", 45, False),
+        (0.6, "45%", 0.45, True),
+        (6, "4.5%", 4.5, True),
+        (3000, "1500 m2", 1500, True),
+        (3000, "$1,500", 1500, False),
+        (3e6, "1.2m", 1.2e6, False),
+        (3, "1.2m", 1.2, True),
+    ],
+)
+def test_a_unit_that_training_lacked_is_read_alike_beside_any_row(
+    largest, cell, number, is_questioned
+):
+    x = np.random.default_rng(0).uniform(0, largest, 200)
+    model = nudgenet.train({"x": x, "y": x / largest + 2}, target="y", **QUICK)
+    expected = model.predict({"x": number}).item()
+    for others in ([], [f"{largest / 2}"] * 300, ["1 sq ft", "2 sq ft"], ["1k"], [cell] * 300):
+        with recording_warnings() as heard:
+            got = model.predict(pl.DataFrame({"x": [cell, *others]}))
+        assert got.item(0, 0) == pytest.approx(expected, rel=1e-6)
+        assert ("unit" in [each.cause for each in heard]) == (is_questioned or "1 sq ft" in others)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1 1/2", "3/4", "2", "2¼", "-1-1/8"], [1.5, 0.75, 2, 2.25, -1.125]),
+        (["1 1/2 in", "3/4 in", "1,25 in"], [1.5, 0.75, 1.25]),
+        (["Tk 450", "Tk 90", "Tk 1200"], [450, 90, 1200]),
+        (["Php 450", "Php 90", "Php 1200"], [450, 90, 1200]),
+        (["GH₵ 450", "GH₵ 90", "GH₵ 1200"], [450, 90, 1200]),
+        (["Rp 450.000", "Rp 90.000", "Rp 12.500"], [450_000, 90_000, 12_500]),
+        (["12 ± 2", "4.2 x 10^3", "7 (est.)"], [12, 4200, 7]),
+        (["Top 10", "Top 5", "Top 100"], ["Top 10", "Top 5", "Top 100"]),
+    ],
+)
+def test_fractions_remarks_and_local_money(column, cells, numbers):
+    assert column(*cells) == numbers
+
+
+def test_a_credit_among_debits_is_no_crore(column):
+    cells = [f"{n}.50 {'Cr' if n % 2 else 'Dr'}" for n in range(20)]
+    assert column(*cells)[:2] == [0.5, -1.5]
+
+
+@pytest.mark.parametrize("form", ["${0}k - ${1}k", "{0} st {1} lb", "{2}. ožujka 19{0}."])
+def test_values_that_cannot_be_read_are_named(column, form):
+    with pytest.warns(NudgeWarning, match="'value' looks like"):
+        column(*(form.format(n, n + 5, n % 28 + 1) for n in range(10, 90)))
 
 
 BEFORE = ["$", "€ ", "£", "Rs. ", "CHF ", "R$ ", "kr ", "PLN ", "₩", "RM "]

@@ -91,17 +91,23 @@ def test_days(column, text):
     assert column(text, "") == [datetime(2024, 1, 31), None]
 
 
-def test_moments_in_mixed_time_zones_are_read_in_utc(column):
+def test_moments_in_mixed_time_zones_keep_their_own_clocks(column):
     cells = [
         "2024-01-31T17:30:00Z",
-        "2024-01-31T19:30:00+02:00",
+        "2024-01-31T17:30:00+02:00",
         "2024-01-31 17:30",
         "2024-01-31 17:30:00 UTC",
         "1/31/2024 5:30 PM",
-        "Jan 31, 2024 at 12:30pm EST",
-        "Wed, 31 Jan 2024 12:00:00 -0530",
+        "Jan 31, 2024 at 5:30pm EST",
+        "Wed, 31 Jan 2024 17:30:00 -0530",
         "Wed Jan 31 17:30:00 2024",
         "31.01.2024 17.30.00",
+        "31/Jan/2024:17:30:00 +0100",
+        "17:30 31/01/2024",
+        "31/01/2024 17h30",
+        "2024:01:31 17:30:00",
+        "2024-01-31 17:30 IST",
+        "2024-01-31T17:30+01:00[Europe/Paris]",
     ]
     for first in range(3):
         assert set(column(*cells[first:])) == {datetime(2024, 1, 31, 17, 30)}
@@ -153,8 +159,8 @@ def test_what_nothing_settles_is_an_error_naming_the_option(column):
 @pytest.mark.parametrize("n_rows", [40, 2000])
 def test_unparsed_words_become_counted_gaps(read_text, n_rows):
     cells = [str(n + 0.5) for n in range(n_rows)]
-    cells[4], cells[30] = "about 5", "ask"
-    with pytest.warns(NudgeWarning, match="'a' holds 2 values .* 'about 5' in row 5"):
+    cells[4], cells[30] = "maybe 5", "ask"
+    with pytest.warns(NudgeWarning, match="'a' holds 2 values .* 'maybe 5' in row 5"):
         values = read_text("a\n" + "\n".join(cells))["a"]
     assert values == [None if n in (4, 30) else n + 0.5 for n in range(n_rows)]
 

@@ -15,16 +15,19 @@ from nudgenet.data.blocks import BlockStore
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.preparation import ENCODER_SAMPLE, encode_like, warn_of_unlabelled
 from nudgenet.data.roles import with_table_names
-from nudgenet.errors import issue, warn
+from nudgenet.errors import issue, recording_warnings, warn
+from nudgenet.io.columns import UNPARSED, discover
 from nudgenet.io.partitions import Partition
 from nudgenet.io.parts import each_part, recording_in
 from nudgenet.io.tables import PolarsTable, Table
+from nudgenet.parsing.cells import Categorical
 from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings
 from nudgenet.targets import MAX_CLASSES
 from nudgenet.workers import Workers
 
 SAMPLE_CELLS = 12_000_000
+_FEW_VALUES = 21  # More numbers than this, with the gap, are never taken for classes.
 _SAMPLING_TIME, _READING_TIME = 0.25, 0.7  # The shares of a time limit by which each pass ends.
 
 
@@ -72,6 +75,15 @@ def _draw(shared: tuple[Settings, int, int], table: Table, part: Partition) -> _
     return _Drawn(_compact(drawn), firsts, table.separator)
 
 
+def _may_be_classes(table: Table, name: str, settings: Settings) -> bool:
+    """A row for each value of a number would swell the tails of the sample."""
+    if kind := with_table_names(table, settings).for_target("kinds", name):
+        return kind == "class"
+    with recording_warnings():  # They are given when the sample is prepared.
+        cells, _ = discover(table, name)
+    return isinstance(cells, Categorical) or len(np.unique(cells)) <= _FEW_VALUES
+
+
 def _sample(
     parts: list[Partition], settings: Settings, workers: Workers, time_used: Callable[[], float]
 ) -> tuple[Table, int]:
@@ -84,16 +96,20 @@ def _sample(
         for name, own in drawn.firsts.items():
             own = pl.concat([firsts.get(name, own), own], how="vertical_relaxed")
             firsts[name] = own.filter(own[name].is_first_distinct()).head(MAX_CLASSES + 2)
+    separator = min(separators - {None}, key=lambda each: each == ",", default=None)
+
+    def table_of(frame: pl.DataFrame) -> Table:
+        table = PolarsTable(frame, separator)
+        table.options = parts[0].options
+        return table
+
     sample = pl.concat(frames, how="vertical_relaxed")
     for name, own in firsts.items():
         joined = pl.concat([sample, own], how="vertical_relaxed")
-        is_drawn = pl.int_range(pl.len()) < len(sample)
-        sample = joined.filter(is_drawn | joined[name].is_first_distinct())
-    table = PolarsTable(
-        sample, min(separators - {None}, key=lambda each: each == ",", default=None)
-    )
-    table.options = parts[0].options
-    return table, len(frames)
+        if _may_be_classes(table_of(joined), name, settings):
+            is_drawn = pl.int_range(pl.len()) < len(sample)
+            sample = joined.filter(is_drawn | joined[name].is_first_distinct())
+    return table_of(sample), len(frames)
 
 
 def _encode(schema: Schema, table: Table, _: Partition) -> tuple[list[np.ndarray], int]:
@@ -122,15 +138,17 @@ def stream(
     shuffled = shuffled[:n_sampled]
     with recording_in(f"a sample of {count_of(sample.n_rows, 'row')}") as held:
         template = prepare(sample, settings).take(np.arange(0))
+    # The whole file says more of these than its sample can.
+    foreseen = [each for each in held if each.cause in (UNPARSED, "mixed conventions")]
     for warning in held:
-        if warning.cause not in ("unlabelled", "outlier"):  # Those are found in the whole file.
+        if warning not in foreseen and warning.cause not in ("unlabelled", "outlier"):
             issue(warning)
     del sample
 
     store = BlockStore(folder, template, sum(part.n_rows for part in shuffled))
     n_read = n_unlabelled = 0
     timely = _while_time(shuffled, time_used, _READING_TIME)
-    for arrays, n_without in each_part(_encode, template.schema, timely, workers):
+    for arrays, n_without in each_part(_encode, template.schema, timely, workers, foreseen):
         store.deal(arrays, rng)
         n_read, n_unlabelled = n_read + 1, n_unlabelled + n_without
     warn_of_unlabelled(n_unlabelled, template.targets)

@@ -10,6 +10,7 @@ from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Cells
 from nudgenet.parsing.inference import parse_if_likely
 from nudgenet.parsing.notation import NO_FORMAT, NOTATIONS, Notation, Votes, sample_of
+from nudgenet.parsing.zones import Offsets
 
 Survey: TypeAlias = dict[tuple[str, str], Votes]  # By column and form.
 
@@ -79,6 +80,9 @@ class TableContext:
 
     def differs_elsewhere(self, notation: Notation, convention: Any) -> bool:
         return bool(self._shown_in(_glance_at(self.table), notation, False) - {convention})
+
+    def offsets(self) -> Offsets | None:
+        return self.table.offsets(self.name)
 
     def expects_point(self, example: str) -> bool:
         """Commas between fields go with decimal points, as does text that a program wrote."""

@@ -92,6 +92,8 @@ def _choose_separator(lines: Sequence[str]) -> str:
             is_even = n_rows >= 0.8 * (len(rows) - 1) and separator in first.strip()
             is_header = len(rows[0]) == width and set(first) & set(_SEPARATORS) == {" "}
             is_parting = '" "' in first or any(map(is_number, itertools.chain(*rows[-5:])))
+            # No column of phrases has three words in every row.
+            is_parting |= is_header and width > 2 and n_rows == len(rows) > 3
             is_parting &= any(math.isnan(read_number(line)[0]) for line in filled(lines)[1:])
             return (score + 2 * is_header) * (is_even and is_parting)
         start = next(row for row in rows if len(row) >= width)

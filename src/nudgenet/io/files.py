@@ -149,9 +149,7 @@ def _parse(data: bytes, options: ReadOptions, source: str) -> Contents:
         return Contents(scan(data).collect())
     text = as_utf8(data, options.encoding, source)
     if is_json(text, source):
-        return Contents(
-            read_json(text.decode(), source, suffix_of(source) in (".jsonl", ".ndjson"))
-        )
+        return Contents(read_json(text, source, suffix_of(source) in (".jsonl", ".ndjson")))
     dialect = dialects.find_dialect(text, source)
     return Contents(delimited.read_rows(text, dialect), dialect.separator)
 

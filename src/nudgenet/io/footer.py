@@ -3,14 +3,15 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from nudgenet.errors import warn
 from nudgenet.io.header import Header, Row, filled
+from nudgenet.parsing.cells import Cells
 from nudgenet.parsing.markers import GAPS_AMONG_VALUES, folded
 from nudgenet.parsing.notation import NUMBERS, Parsed
 from nudgenet.parsing.numbers import read_number
@@ -20,6 +21,9 @@ TAIL_ROWS = 50  # How far up to look.
 _SUMMARY_ROWS = 3  # Totals may have averages or notes below them.
 _FEWEST_TERMS, _ROUNDING = 5, 0.005
 _LABEL = re.compile(r"\b(total[es]?|totaal|sum|summe|gesamt|average)\b", re.IGNORECASE)
+_ANY_UNIT = re.compile(r"(?<=\d) ?[^\W\d]{1,4}\.?\s*$")
+
+ColumnAt: TypeAlias = Callable[[int], Cells | pl.Series]  # A part's column, by its place.
 
 
 def _warn_of_footer(rows: Sequence[Row], source: str) -> None:
@@ -51,8 +55,10 @@ def _is_gap(cell: Any) -> bool:
 
 def _number(cell: Any, mark: str) -> float:
     """Like `Parsed`, it reads a cell with the other decimal mark if it must."""
-    readings = read_number(cell if isinstance(cell, int | float) else str(cell))[:2]
-    preferred = readings if mark == "." else readings[::-1]
+    readings = read_number(cell if isinstance(cell, int | float) else str(cell))
+    if math.isnan(readings.size):
+        readings = read_number(_ANY_UNIT.sub("", str(cell)[:50]))
+    preferred = readings[:2] if mark == "." else readings[1::-1]
     return next((each for each in preferred if math.isfinite(each)), 0.0)
 
 
@@ -64,56 +70,78 @@ def _may_sum(total: float, cells: Sequence[Any], mark: str) -> bool:
     return min(shares, default=0) < 0 or sum(shares) <= 1 + _ROUNDING
 
 
-def _sum_and_count(series: pl.Series, mark: str) -> np.ndarray:
-    numbers = Parsed(series.cast(pl.String), NUMBERS).cells(mark)
+def _sum_and_count(column: Cells | pl.Series, mark: str) -> np.ndarray:
+    numbers = column if isinstance(column, np.ndarray) else Parsed(column, NUMBERS).cells(mark)
     terms = numbers[np.isfinite(numbers)]
     return np.array([terms.sum(dtype=float), np.count_nonzero(terms)])
 
 
-def _is_totals(body: pl.DataFrame, index: int, earlier: Iterable[pl.DataFrame]) -> bool:
+def _is_totals(rows: Sequence[Sequence[Any]], parts_above: Iterable[ColumnAt]) -> bool:
     """Two columns that add up show it. So do any two of a label, a sum, and blanks below values."""
-    *above, row = body[max(index - TAIL_ROWS, 0) : index + 1].rows()
+    *above, row = rows[-TAIL_ROWS - 1 :]
     above = [each for each in above if not all(map(_is_gap, each))]
-    columns = list(zip(body.columns, row, zip(*above, strict=True), strict=False))
+    columns = list(zip(row, zip(*above, strict=True), strict=False))
     is_labelled = any(isinstance(cell, str) and _LABEL.search(cell[:30]) for cell in row)
-    has_blanks = any(_is_gap(cell) and not any(map(_is_gap, own)) for _, cell, own in columns)
+    has_blanks = any(_is_gap(cell) and not any(map(_is_gap, own)) for cell, own in columns)
+    is_marked = is_labelled or has_blanks
     totals = {
-        (name, mark): _number(cell, mark)
-        for name, cell, own in columns
+        (place, mark): total
+        for place, (cell, _) in enumerate(columns)
         for mark in NUMBERS.conventions
-        if _may_sum(_number(cell, mark), own, mark)
+        if (total := _number(cell, mark))
     }
-    n_needed = 1 if is_labelled or has_blanks else 2
-    if len({name for name, _ in totals}) < n_needed:
-        return False
-    if is_labelled and has_blanks:
+    large = {key for key, total in totals.items() if _may_sum(total, columns[key[0]][1], key[1])}
+    if large and is_labelled and has_blanks:
         return True
-    found = {key: np.zeros(2) for key in totals}
-    for part in itertools.chain(earlier, [body.head(index)]):
-        for name, mark in totals:
-            found[name, mark] += _sum_and_count(part.get_column(name), mark)
-    agreeing = {
-        name
-        for (name, mark), (own_sum, n_terms) in found.items()
-        if (is_labelled or n_terms >= _FEWEST_TERMS)
-        and math.isclose(own_sum, totals[name, mark], rel_tol=_ROUNDING)
+    # Gains and losses may add up to less than any of them, and so by chance to an ordinary value.
+    found = {
+        (place, mark): np.zeros(2)
+        for place, mark in totals
+        if (place, mark) in large
+        or (is_marked and any(_number(cell, mark) < 0 for cell in columns[place][1]))
     }
-    return len(agreeing) >= n_needed
+
+    def is_enough(keys: Iterable[tuple[int, str]]) -> bool:
+        weights = {key[0]: 1 + (is_labelled or (has_blanks and key in large)) for key in keys}
+        return sum(weights.values()) >= 2
+
+    if not is_enough(found):
+        return False
+    for column_at in parts_above:
+        for place, mark in found:
+            found[place, mark] += _sum_and_count(column_at(place), mark)
+    return is_enough(
+        key
+        for key, (own_sum, n_terms) in found.items()
+        if (is_labelled or n_terms >= _FEWEST_TERMS)
+        and math.isclose(own_sum, totals[key], rel_tol=_ROUNDING if key in large else 1e-6)
+    )
 
 
-def _summary_rows(
-    body: pl.DataFrame, last: list[int], earlier: Iterable[pl.DataFrame], source: str
+def summary_rows(
+    tail: Sequence[Sequence[Any]],
+    end: int,
+    parts_above: Callable[[int], Iterable[ColumnAt]],
+    source: str,
 ) -> list[int]:
-    """Which of the `last` rows holds totals, and which after it hold more of the same."""
+    """Which of a table's last rows holds totals, and which after it hold more of the same.
+
+    `tail` is the rows up to the index `end`. `parts_above` gives all those above an index.
+    """
     left_out: dict[int, list[str]] = {}
-    for index in last:
-        cells = [str(cell) for cell in body.row(index) if not _is_gap(cell)]
-        follows = left_out and cells and (len(cells) == 1 or _LABEL.search(cells[0]))
-        if follows or _is_totals(body, index, earlier):
+    texts = [[str(cell) for cell in row if not _is_gap(cell)] for row in tail[-3 * _SUMMARY_ROWS :]]
+    last = [(index, cells) for index, cells in enumerate(texts, end - len(texts)) if cells]
+    for index, cells in last[-_SUMMARY_ROWS:]:
+        follows = left_out and (len(cells) == 1 or _LABEL.search(cells[0]))
+        if follows or _is_totals(tail[: len(tail) + index + 1 - end], parts_above(index)):
             left_out[index] = cells
     if left_out:
         _warn_of_footer(list(left_out.values()), source)
     return list(left_out)
+
+
+def _columns_of(frame: pl.DataFrame) -> ColumnAt:
+    return lambda place: frame.to_series(place).cast(pl.String)
 
 
 def _is_blank(series: pl.Series) -> pl.Series:
@@ -155,8 +183,13 @@ def data_rows(
     is_kept = np.ones_like(is_data) if keeps_empty else is_data.copy()
     end = body.height
     if earlier is not None:
-        last = np.flatnonzero(is_data)[-_SUMMARY_ROWS:].tolist()
-        summary = _summary_rows(body, last, earlier, source)
+        end = len(np.trim_zeros(is_data, "b"))
+        summary = summary_rows(
+            body.head(end).tail(TAIL_ROWS).rows(),
+            end,
+            lambda index: map(_columns_of, itertools.chain(earlier, [body.head(index)])),
+            source,
+        )
         is_data[summary] = is_kept[summary] = False
         end = len(np.trim_zeros(is_data, "b"))
         is_data[summary], is_kept[end:] = True, False

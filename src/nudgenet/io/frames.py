@@ -6,7 +6,7 @@ longer to import than a small table takes to predict.
 
 import multiprocessing
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ import polars as pl
 from nudgenet.errors import NudgeError
 from nudgenet.parsing.cells import EXACT_UP_TO, Categorical, Cells, from_array, from_objects
 from nudgenet.parsing.series import categorical_of
+from nudgenet.parsing.zones import Offsets
 
 _IMPORTED_BY = os.getpid()
 
@@ -81,6 +82,20 @@ def from_pandas(series: Any) -> Cells:
     if values.dtype.kind == "M":
         return words.per_row(values, "NaT", values.dtype)
     return words.per_row(values, np.nan, np.float64)
+
+
+def offsets_of_objects(values: Sequence[Any]) -> Offsets | None:
+    zones = [getattr(value, "tzinfo", None) for value in values]
+    if not (names := set(map(str, filter(None, zones)))):
+        return None
+    ahead = [zone and value.utcoffset() for value, zone in zip(values, zones, strict=True)]
+    name = names.pop()  # A bare offset, as `fromisoformat` gives, does not say where it is.
+    is_named = not names and not name.startswith("UTC")
+    return Offsets(np.array(ahead, "m8[s]") / np.timedelta64(1, "m"), name if is_named else "")
+
+
+def offsets_of_zoned(local: np.ndarray, in_utc: Any, zone: Any) -> Offsets:
+    return Offsets((local - in_utc) / np.timedelta64(1, "m"), str(zone))
 
 
 def series_of(name: str, cells: Cells) -> pl.Series:

@@ -23,6 +23,10 @@ Row: TypeAlias = Sequence[str]
 
 _YEAR, _DIGITS = re.compile(r"(19|20)\d\d"), re.compile(r"-?\d[\d.,]*")
 _PLAIN = re.compile(r"\d+(\.\d+)?")
+_NAME_WORDS = re.compile(
+    r"(?i)^(?:\w+ )?(?:name|id|title|text|label|type|class|category|description|city|country"
+    r"|question|answer|source|target|input|output|word|english)s?$"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -143,6 +147,25 @@ def _cells_like_data(row: Row, below: Sequence[Row]) -> list[str]:
     return alike
 
 
+def _shape(cell: str) -> tuple[int, str, frozenset[str]]:
+    """Roughly how many words it has, their letter case, and the marks of an address or a code."""
+    case = "upper" if cell.isupper() else "lower" if cell.islower() else "mixed"
+    marks = frozenset(re.findall(r"[@_?0]|://", _DIGITS.sub("0", cell)))
+    return min(len(cell.split()).bit_length(), 3), case, marks
+
+
+def _is_text_like_data(row: Row, below: Sequence[Row]) -> bool:
+    """Where no value comes twice, only its shape can tell a name from a value."""
+    columns = _values_under(row, below)
+    return len(columns) > 1 and not any(
+        _NAME_WORDS.search(cell)
+        or is_number(cell)
+        or 2 * len(set(column)) <= len(column)
+        or _shape(cell) not in set(map(_shape, column))
+        for cell, column in columns
+    )
+
+
 def find_header(rows: Sequence[Row], source: str) -> Header:
     """From the first rows of a sheet."""
     if not any(map(filled, rows)):
@@ -163,8 +186,11 @@ def find_header(rows: Sequence[Row], source: str) -> Header:
             problem = "left out the row under the column names, which holds units or labels."
             warn(f"{source}: {problem}", cause="units row")
         typed, below = names or typed, below[1:]
-    elif alike and not all(name.isidentifier() and name.islower() for name in filled(typed)):
-        problem = f"{source}: took the first row for names, though {alike[0]!r} is also a value."
+    elif not all(name.isidentifier() and name.islower() for name in filled(typed)) and (
+        alike or _is_text_like_data(typed, below)
+    ):
+        doubt = f"{alike[0]!r} is also a value" if alike else "it looks like the rows below"
+        problem = f"{source}: took the first row for names, though {doubt}."
         warn(problem, "If that row is data, add a row of names above it.", cause="doubtful header")
     if len(set(filled(typed))) < len(filled(typed)) and start:
         typed = _names_under_groups(list(map(trimmed, rows[start - 1])), typed) or typed

@@ -127,8 +127,12 @@ def each_part(
     shared: Any,
     parts: Iterable[Partition],
     workers: Workers,
+    foreseen: Iterable[NudgeWarning] = (),
 ) -> Iterator[Result]:
-    """`work(shared, table, part)` for each part in order, and then each kind of warning once."""
+    """`work(shared, table, part)` for each part in order, and then each kind of warning once.
+
+    A warning that a sample has `foreseen` is given only if no part has one of its kind.
+    """
     by_kind: dict[tuple[str, str | None], list[NudgeWarning]] = {}
     n_rows, n_unparsed = 0, Counter[Any]()
     parts = (_surveyed(part, workers) for part in parts)
@@ -138,6 +142,8 @@ def each_part(
         for warning in held:
             by_kind.setdefault((warning.cause, warning.column), []).append(warning)
         yield result
+    for warning in foreseen:
+        by_kind.setdefault((warning.cause, warning.column), [warning])
     for first, *others in by_kind.values():
         more = f" Likewise in {count_of(len(others), 'other part')}." if others else ""
         warning = first.reworded(first.problem + more)

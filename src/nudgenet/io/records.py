@@ -1,13 +1,13 @@
-"""JSON and JSON Lines. Python's reader takes NaN and names a fault's line, unlike Polars'."""
+"""JSON and JSON Lines. msgspec places a fault and takes any mix of types, unlike Polars."""
 
 import itertools
-import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from types import NoneType
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from nudgenet.errors import NudgeError
@@ -15,28 +15,13 @@ from nudgenet.io import grid
 from nudgenet.io.frames import series_of
 from nudgenet.parsing.cells import from_objects
 
-_SPACE = re.compile(r"(?:\s+|//.*|```.*)*")  # With comment lines, and the fence of a paste.
+# Outside strings: comments, the fence of a paste, and what Python writes for NaN and infinity.
+_LOOSE = re.compile(
+    rb'((?:"(?:[^"\\]++|\\.)*+"|[^"NI/`-]++|-(?!I))*+)(?://.*|```.*|(NaN|-?Infinity))?'
+)
+_STRICT = {None: b"", b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
+_SPLITTER, _DECODER = msgspec.json.Decoder(msgspec.Raw), msgspec.json.Decoder()
 _BATCH = 1000  # A record takes far more memory than its values do in columns.
-
-
-def _values(text: str, source: str) -> Iterator[Any]:
-    """The objects, or arrays, that follow one another in the text."""
-    decode, end = json.JSONDecoder().raw_decode, 0
-
-    def error(place: int, problem: str) -> NudgeError:
-        line = text.count("\n", 0, place) + 1
-        return NudgeError(f"{source}, line {line}, {problem}.", cause="invalid JSON")
-
-    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        try:
-            value, end = decode(text, start)
-        except (ValueError, RecursionError) as fault:
-            reason = getattr(fault, "msg", "It is too long or too deep")
-            place = len(text[: getattr(fault, "pos", start) + 1].rstrip()) - 1
-            raise error(place, f"is not valid JSON: {reason}") from None
-        if not isinstance(value, dict | list):
-            raise error(start, 'must hold an object, as in {"a": 1}')
-        yield value
 
 
 def _all_are(values: Iterable[Any], kind: type) -> bool:
@@ -83,14 +68,37 @@ def _series(name: str, values: list[Any]) -> pl.Series:
     return series_of(name, from_objects(values))
 
 
-def read_json(text: str, source: str, is_lines: bool) -> pl.DataFrame:
-    """`is_lines` says that a lone object is one row, whatever it holds."""
-    values = _values(text, source)
-    first = list(itertools.islice(values, 2))
-    if not first:
+def _records(text: bytes, source: str, is_lines: bool) -> Iterator[Any]:
+    """Of values that follow one another, or of a lone document."""
+    if any(each in text for each in (b"NaN", b"Infinity", b"//", b"```")):
+        text = _LOOSE.sub(lambda found: found[1] + _STRICT[found[2]], text)
+
+    def error(place: int, problem: str) -> NudgeError:
+        line = text[: place + 1].rstrip().count(b"\n") + 1
+        return NudgeError(f"{source}, line {line}, {problem}.", cause="invalid JSON")
+
+    try:
+        values = _SPLITTER.decode_lines(text)
+        for index, value in enumerate(map(_DECODER.decode, values)):
+            if type(value) not in (dict, list):
+                end = 0
+                for each in map(bytes, values[: index + 1]):
+                    end = text.index(each, end) + len(each)
+                raise error(end - 1, 'must hold an object, as in {"a": 1}')
+            if len(values) == 1 and (isinstance(value, list) or not is_lines):
+                yield from _records_in(value)
+            else:
+                yield value
+    except (msgspec.DecodeError, RecursionError) as fault:
+        reason, _, place = str(fault).removeprefix("JSON is malformed: ").partition(" (byte ")
+        raise error(int(place[:-1] or len(text)), f"is not valid JSON: {reason}") from None
+    if not values:
         raise NudgeError(f"{source} is empty.", "It needs one JSON object a row.", cause="empty")
-    is_document = len(first) == 1 and (isinstance(first[0], list) or not is_lines)
-    records = iter(_records_in(first[0])) if is_document else itertools.chain(first, values)
+
+
+def read_json(text: bytes, source: str, is_lines: bool) -> pl.DataFrame:
+    """`is_lines` says that a lone object is one row, whatever it holds."""
+    records = _records(text, source, is_lines)
     columns: dict[str, list[Any]] = {}
     n_rows = n_cells = 0
     while batch := list(itertools.islice(records, _BATCH)):

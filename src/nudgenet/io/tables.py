@@ -13,10 +13,13 @@ import numpy as np
 import polars as pl
 
 from nudgenet.errors import NudgeError, warn
+from nudgenet.io import footer, frames
+from nudgenet.io.files import RowForRow
 from nudgenet.io.folders import read_path
 from nudgenet.io.frames import from_pandas, from_polars, require_polars, series_of
 from nudgenet.io.grid import check_width, distinct_names
-from nudgenet.parsing.cells import Categorical, Cells, from_array, from_objects
+from nudgenet.parsing.cells import Categorical, Cells, as_categorical, from_array, from_objects
+from nudgenet.parsing.zones import Offsets
 from nudgenet.phrasing import did_you_mean
 from nudgenet.settings import ReadOptions
 
@@ -50,6 +53,13 @@ class Table(ABC):
     def is_categorical(self, name: str) -> bool:
         """Whether the column's own type says that it holds labels."""
         return False
+
+    @abstractmethod
+    def offsets(self, name: str) -> Offsets | None:
+        """For a column of moments, which `cells` gives in UTC, the zones that they had."""
+
+    @abstractmethod
+    def without(self, rows: list[int]) -> "Table": ...
 
     @abstractmethod
     def with_columns(
@@ -125,6 +135,16 @@ class PolarsTable(Table):
     def is_categorical(self, name: str) -> bool:
         return self.frame.get_column(name).dtype in (pl.Categorical, pl.Enum)
 
+    def offsets(self, name: str) -> Offsets | None:
+        series = self.frame.get_column(name)
+        if not (zone := getattr(series.dtype, "time_zone", None)):
+            return None
+        local = series.dt.replace_time_zone(None).to_numpy()
+        return frames.offsets_of_zoned(local, series.to_numpy(), zone)
+
+    def without(self, rows: list[int]) -> Table:
+        return PolarsTable(self.frame.filter(~pl.int_range(pl.len()).is_in(rows)))
+
     def with_columns(
         self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
     ) -> Any:
@@ -146,6 +166,20 @@ class _PandasTable(Table):
 
     def is_categorical(self, name: str) -> bool:
         return self._series[self.places[name]].dtype.name == "category"
+
+    def offsets(self, name: str) -> Offsets | None:
+        series = self._series[self.places[name]]
+        if series.dtype.kind != "M":
+            return frames.offsets_of_objects(series.tolist())
+        if not (zone := getattr(getattr(series.dtype, "pyarrow_dtype", series.dtype), "tz", None)):
+            return None
+        local = series.dt.tz_localize(None).to_numpy(
+            "datetime64[us]", na_value=np.datetime64("NaT")
+        )
+        return frames.offsets_of_zoned(local, self.cells(name), zone)
+
+    def without(self, rows: list[int]) -> Table:
+        return _PandasTable(self.frame.iloc[np.delete(np.arange(self.n_rows), rows)])
 
     def result(self, columns: Mapping[str, np.ndarray]) -> Any:
         return sys.modules["pandas"].DataFrame(dict(columns), index=self.frame.index)
@@ -169,6 +203,22 @@ class ColumnsTable(Table):
         if isinstance(values, Categorical):
             return values
         return from_array(values) if isinstance(values, np.ndarray) else from_objects(values)
+
+    def offsets(self, name: str) -> Offsets | None:
+        values = self.columns[name]
+        is_naive = isinstance(values, np.ndarray) and values.dtype.kind == "M"
+        return None if is_naive else frames.offsets_of_objects(values)
+
+    def without(self, rows: list[int]) -> Table:
+        kept = np.delete(np.arange(self.n_rows), rows)
+        return ColumnsTable(
+            {
+                name: [values[row] for row in kept]
+                if isinstance(values, list | tuple)
+                else values[kept]
+                for name, values in self.columns.items()
+            }
+        )
 
     def with_columns(
         self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
@@ -252,7 +302,21 @@ def _wrap(source: Any, options: ReadOptions) -> Table | None:
     return None
 
 
+def _without_totals(table: Table) -> Table:
+    """A frame that was read from a file may still have that file's totals."""
+    last = (table.cells(name, slice(-footer.TAIL_ROWS, None)) for name in table.names)
+    columns = (own.per_row(own.values, None, object) for own in map(as_categorical, last))
+    rows = footer.summary_rows(
+        list(zip(*columns, strict=True)),
+        table.n_rows,
+        lambda index: [lambda place: table.cells(table.names[place], slice(index))],
+        "The table",
+    )
+    return table.without(rows) if rows else table
+
+
 def open_table(source: Any, options: ReadOptions | None = None) -> Table:
+    """A frame loses no row unless it is given `options` that are not `RowForRow`."""
     if isinstance(source, Table):
         return source
     table = _wrap(source, options or Table.options)
@@ -262,5 +326,8 @@ def open_table(source: Any, options: ReadOptions | None = None) -> Table:
             "A table is a path, a pandas, Polars or Arrow frame, a list of dicts, one dict or a "
             f"2-D array, not a {type(source).__name__}{shape}."
         )
+    is_frame = not isinstance(source, str | os.PathLike | np.ndarray)
+    if is_frame and options and not isinstance(options, RowForRow) and len(table.names) > 1:
+        table = _without_totals(table)
     table.options = options or Table.options
     return table

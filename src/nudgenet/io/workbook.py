@@ -2,10 +2,11 @@
 
 import io
 import logging
+import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 from xml.etree import ElementTree
 
 import fastexcel
@@ -24,16 +25,24 @@ logger = logging.getLogger(__name__)
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
+def _may_be_vast(sheet: IO[bytes]) -> bool:
+    """Whether it names far cells. Its declared dimension may be false, and parsing it is slow."""
+    corners, last = [(0.0, 0)], b""
+    while block := sheet.read(2**22):
+        text, last = pl.Series([(last + block).decode("latin-1")]), block[-200:]
+        places = text.str.extract_all(r"""\sr\s*=\s*["'][A-Za-z]*\d+""")[0]
+        rows: Any = places.str.extract(r"(\d+)").cast(pl.Float64).max()
+        letters = places.str.extract(r"""["']([A-Za-z]{2,})""").drop_nulls().unique()
+        corners += [(rows or 0, xl_cell_to_rowcol(f"{x.upper()}1")[1]) for x in ["Z", *letters]]
+    return math.prod(map(max, zip(*corners, strict=True))) > grid.MAX_ABSENT_CELLS
+
+
 def _count_empty_cells(sheet: IO[bytes]) -> int:
     """fastexcel sets aside memory for all cells up to the last in use, and aborts if it cannot."""
     n_rows = n_columns = n_filled = 0
     for _, element in ElementTree.iterparse(sheet):
         tag = element.tag.rpartition("}")[2]
-        if tag == "dimension" and ":" in (span := element.get("ref", "")):
-            row, column = xl_cell_to_rowcol(span.partition(":")[2])
-            if row * column < grid.MAX_ABSENT_CELLS:
-                break  # A larger span may be only formatting, so then its cells are counted.
-        elif tag == "c" and len(element):
+        if tag == "c" and len(element):  # The others have only formatting.
             row, column = xl_cell_to_rowcol(element.get("r", "A1").upper())
             n_rows, n_columns = max(n_rows, row + 1), max(n_columns, column + 1)
             n_filled += 1
@@ -48,7 +57,7 @@ def _check_size(archive: zipfile.ZipFile, source: str) -> None:
         problem = f"{source} unpacks to {size / 1e9:.1f} GB; {limit}."
         raise NudgeError(problem, "Save the sheet as CSV.", cause="large workbook")
     for name in archive.namelist():
-        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+        if name.startswith("xl/worksheets/") and _may_be_vast(archive.open(name)):
             n_empty = _count_empty_cells(archive.open(name))
             grid.check_absent(n_empty, source, "Delete the stray cells far from the table.")
 

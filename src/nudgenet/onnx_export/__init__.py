@@ -10,6 +10,7 @@ from nudgenet.io.writing import replacing
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
 from nudgenet.parsing.units import POINTS, is_measure, unit_note
+from nudgenet.parsing.zones import zone_note
 from nudgenet.recommending.recommender import Recommender
 from nudgenet.settings import require
 
@@ -34,6 +35,8 @@ def _conversions(column: Column) -> list[str]:
 
 
 def _what_to_feed(column: Column) -> str:
+    if column.kind == "date" and (clock := zone_note(column.format)):
+        return f"doubles: seconds from 1970-01-01 00:00 to the {clock}, with NaN for a gap"
     if not isinstance(column, TextColumn):
         return "; ".join([_FEEDS[column.kind], *_conversions(column)])
     tags = f'tags (split at "{column.separator}", trimmed)'
@@ -59,6 +62,16 @@ def _warn_of_conversions(column: Column) -> None:
         warn(
             f"{column.name!r} was text in training, but the ONNX file takes it as numbers.",
             f"Feed it doubles, not strings: {'; '.join(notes)}.",
+            cause="feed",
+            column=column.name,
+        )
+
+
+def _warn_of_zone(column: Column) -> None:
+    if column.kind == "date" and (clock := zone_note(column.format)):
+        warn(
+            f"The model reads {column.name!r} in {clock}, and the ONNX file knows no zones.",
+            "Feed it seconds since 1970-01-01 UTC plus the offset: 3,600 more for +01:00.",
             cause="feed",
             column=column.name,
         )
@@ -138,4 +151,5 @@ def export(
     for column in model.encoder.columns:
         _warn_of_tokenizer(column)
         _warn_of_conversions(column)
+        _warn_of_zone(column)
     return feeds

@@ -55,7 +55,8 @@ class Categorical:
         return Categorical(self.per_row(merged.codes, -1, np.int64), merged.values)
 
 
-# Numbers are int64, or float64 with NaN for a gap. Dates are datetime64[us], in UTC, with NaT.
+# Numbers are int64, or float64 with NaN for a gap. Dates are datetime64[us], with NaT: in UTC
+# as a table gives them, and in local time once they are parsed.
 Cells: TypeAlias = np.ndarray | Categorical
 
 
@@ -83,7 +84,7 @@ def from_array(array: np.ndarray) -> Cells:
 
 
 def _plain(value: Any) -> Any:
-    """Any object as None, text, a bool, a number or a datetime in UTC."""
+    """Any object as None, text, a bool, a number or a datetime."""
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.kind}8[us]")
     if isinstance(value, np.generic):
@@ -100,7 +101,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Real | Decimal):
         return float(value)
     if isinstance(value, datetime):
-        return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+        return value
     if isinstance(value, date):
         return datetime(value.year, value.month, value.day)
     if isinstance(value, timedelta):
@@ -123,7 +124,8 @@ def from_objects(values: Iterable[Any]) -> Cells:
     if kinds <= {int, float, NoneType}:
         return np.array(plain, np.int64 if kinds == {int} else np.float64)
     if all(issubclass(kind, datetime | NoneType) for kind in kinds):
-        return np.array(plain, "datetime64[us]")
+        in_utc = [x.astimezone(UTC).replace(tzinfo=None) if x and x.tzinfo else x for x in plain]
+        return np.array(in_utc, "datetime64[us]")
     return Categorical.of(plain)
 
 

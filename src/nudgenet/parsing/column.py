@@ -8,14 +8,15 @@ import polars as pl
 from msgspec.structs import replace
 
 from nudgenet.errors import NudgeWarning
-from nudgenet.parsing import inference, units
+from nudgenet.parsing import inference, zones
 from nudgenet.parsing.cells import EXACT_UP_TO, Categorical, Cells, as_categorical, is_dates
 from nudgenet.parsing.conventions import Context, settle
-from nudgenet.parsing.dates import dates_from_numbers
+from nudgenet.parsing.dates import dates_from_numbers, offsets_of_numbers
 from nudgenet.parsing.formats import ColumnFormat
 from nudgenet.parsing.labels import infer_labels, read_labels
 from nudgenet.parsing.markers import likely_markers
 from nudgenet.parsing.notation import DATES, NOTATIONS, NUMBERS, Parsed, read_markers, sample_of
+from nudgenet.parsing.numbers import UNRECORDED, has_familiar_unit
 from nudgenet.parsing.series import Text, categorical_of
 from nudgenet.phrasing import count_of
 
@@ -46,16 +47,40 @@ def _without_markers(cells: np.ndarray, known: ColumnFormat) -> np.ndarray:
     return cells
 
 
-def _from_array(cells: np.ndarray, known: ColumnFormat, name: str) -> Column:
+def _localised(
+    column: Column, written: zones.Offsets | None, name: str, is_training: bool
+) -> Column:
+    moments: Any = column.cells
+    known = zones.with_zone(column.format, moments, written) if is_training else column.format
+    if written is None:
+        return column._replace(format=known)
+    moments, doubt = zones.local_times(moments, written, known)
+    warnings = list(column.warnings)
+    if doubt:
+        trained = zones.zone_note(known) or "times with no zone"
+        taken = f"converted to {known.zone}, a guess" if known.zone else "taken as local times"
+        found = f"has times in {doubt}, where training had {trained}. They are {taken}."
+        remedy = "Give them in local time, or train on a column whose type names its zone."
+        warnings.append(_warning(name, "zone", found, remedy))
+    return Column(_without_markers(moments, known), known, warnings, column.n_unparsed)
+
+
+def _from_array(
+    cells: np.ndarray, known: ColumnFormat, context: Context, is_training: bool
+) -> Column:
     """A source's own numbers or dates, in the form that the format names."""
-    cells = _without_markers(cells, known)
-    if (cells.dtype.kind == "M") == (known.form == "dates"):
-        return Column(cells, known)
-    read = np.full(len(cells), np.nan) if is_dates(cells) else dates_from_numbers(cells)
-    rows = np.flatnonzero(np.isnan(read) & ~np.isnan(cells))
-    examples = [f"{str(cells[row])!r} in row {row + 1:,}" for row in rows[:1]]
-    warnings = [_unparsed(name, len(rows), known.form, example) for example in examples]
-    return Column(_without_markers(read, known), known, warnings, len(rows))
+    cells, name = _without_markers(cells, known), context.name
+    column = Column(cells, known)
+    if (cells.dtype.kind == "M") != (known.form == "dates"):
+        read = np.full(len(cells), np.nan) if is_dates(cells) else dates_from_numbers(cells)
+        rows = np.flatnonzero(np.isnan(read) & ~np.isnan(cells))
+        examples = [f"{str(cells[row])!r} in row {row + 1:,}" for row in rows[:1]]
+        warnings = [_unparsed(name, len(rows), known.form, example) for example in examples]
+        column = Column(_without_markers(read, known), known, warnings, len(rows))
+    if known.form != "dates":
+        return column
+    written = context.offsets() if is_dates(cells) else zones.Offsets(offsets_of_numbers(cells))
+    return _localised(column, written, name, is_training)
 
 
 def _from_text(parsed: Parsed, context: Context, is_training: bool, is_kind_known: bool) -> Column:
@@ -74,7 +99,10 @@ def _from_text(parsed: Parsed, context: Context, is_training: bool, is_kind_know
         )
         if not np.isnan(cells).all():  # However many are in other units, the rest are of use.
             n_unparsed -= parsed.count(others)
-    return Column(cells, own, warnings, n_unparsed)
+    column = Column(cells, own, warnings, n_unparsed)
+    if notation is DATES:
+        return _localised(column, parsed.offsets(), context.name, is_training)
+    return column
 
 
 def _whole_if_possible(cells: Any) -> np.ndarray:
@@ -102,6 +130,9 @@ def _infer_from_text(
         if parsed and not inference.is_convincing(parsed):
             warnings = [_kept_as_text(name, parsed)] if inference.is_mostly_values(parsed) else []
             parsed = None
+        if parsed is None and not warnings:
+            text = categorical_of(text)
+            warnings = _unread_values(name, text, sample)
     if parsed is None:
         return Column(*infer_labels(categorical_of(text), declared), warnings)
 
@@ -131,6 +162,16 @@ def _kept_as_text(name: str, parsed: Parsed) -> NudgeWarning:
     )
 
 
+def _unread_values(name: str, labels: Categorical, sample: list[Any]) -> list[NudgeWarning]:
+    if not (form := inference.resemblance(labels, sample)):
+        return []
+    found = f"looks like {form}, such as {str(sample[0])[:40]!r}, but cannot be read as such."
+    example = "2024-01-31 17:30" if form == "dates" else "1234.5"
+    remedy = f"Write each as {example} is written, or pass kinds={{{name!r}: 'category'}}."
+    facts = {"options": {"kinds": {name: "category"}}}
+    return [_warning(name, "unread values", f"{found} It is taken for text.", remedy, **facts)]
+
+
 def _undeclared_markers(name: str, numbers: Any) -> list[NudgeWarning]:
     if not (markers := likely_markers(numbers)):
         return []
@@ -150,13 +191,16 @@ def infer(
     """Read a column as the `form` given, or else as whichever it plainly is."""
     if isinstance(raw, np.ndarray):
         own_form = form if form in NOTATIONS else "dates" if is_dates(raw) else "numbers"
-        column = _from_array(raw, replace(declared, form=own_form), context.name)
+        column = _from_array(raw, replace(declared, form=own_form), context, True)
     else:
         column = _infer_from_text(raw, form, declared, context)
     if column.format.form != "numbers" or form == "words":
         return column
     markers = _undeclared_markers(context.name, column.cells)
-    return column._replace(warnings=[*column.warnings, *markers])
+    magnitude = None if column.format.unit else inference.magnitude_of(column.cells)
+    return column._replace(
+        format=replace(column.format, magnitude=magnitude), warnings=[*column.warnings, *markers]
+    )
 
 
 def _parse_lone_cell(text: Text, known: ColumnFormat) -> np.ndarray | None:
@@ -174,15 +218,15 @@ def _parse_values(text: Text, known: ColumnFormat, context: Context) -> Column:
     if (cell := _parse_lone_cell(text, known)) is not None:
         return Column(cell, known)
     parsed = Parsed(text, NOTATIONS[known.form], known)
-    column, unit = _from_text(parsed, context, False, True), parsed.unit
-    if parsed.notation is DATES or unit == known.unit:
+    column = _from_text(parsed, context, False, True)
+    if not (known.is_bare and (dressed := list(parsed.readings.converted))):
         return column
-    if unit != "%" and units.is_familiar(unit) and not parsed.readings.converted:
-        return column
-    found = f"had no unit in training, and now has {unit!r}: {units.unit_note(unit)}."
+    number = np.fmin(*parsed.readings.pairs[dressed[0]])
+    example = parsed.example(dressed[:1])
+    found = f"had no unit in training, so {example} is read as {number:.10g}."
     remedy = "If training's numbers meant something else, write these as those were written."
     return column._replace(
-        warnings=[*column.warnings, _warning(context.name, "unit", found, remedy)]
+        warnings=[*column.warnings, _warning(context.name, "unit", found, remedy, counts_rows=True)]
     )
 
 
@@ -191,7 +235,10 @@ def _parse_numeric_labels(labels: Categorical, known: ColumnFormat, context: Con
     parsed = Parsed(labels, NOTATIONS[known.form], known)
     convention, warnings = settle(parsed, context, is_training=False)
     parsed.read_leniently()
-    read = _without_markers(parsed.per_value(convention), known)
+    read = parsed.per_value(convention)
+    if parsed.notation is DATES:
+        read, _ = zones.local_times(read, zones.Offsets(parsed.readings.offsets), known)
+    read = _without_markers(read, known)
     distinct = as_categorical(read)
     per_value = distinct.per_row(distinct.values, None, object)
     as_typed = parsed.is_unparsed
@@ -199,22 +246,28 @@ def _parse_numeric_labels(labels: Categorical, known: ColumnFormat, context: Con
         # A float would round a long identifier, and A1 or 4+ is a label of its own.
         as_typed |= np.abs(read) >= EXACT_UP_TO
         as_typed[list(parsed.readings.bounds)] = True
-        if not known.unit and not units.is_familiar(parsed.unit):
-            as_typed |= [parsed.unit in str(value) for value in labels.values]
+        if known.is_bare:
+            dressed = parsed.readings.converted
+            as_typed[[at for at in dressed if not has_familiar_unit(labels.values[at])]] = True
     per_value[as_typed] = np.array(labels.values, object)[as_typed]
     return Column(labels.renamed(per_value.tolist()), known, warnings)
 
 
 def parse(raw: Cells | pl.Series, form: str, known: ColumnFormat, context: Context) -> Column:
     """Read a column by the format that training found. `words` may leave numbers as they are."""
+    if form != "words" and known.form != form:
+        known = replace(known, form=form)
+    if known.form == "numbers" and not (known.unit or known.is_bare):
+        known = replace(known, magnitude=UNRECORDED)
     if form != "words":
-        known = known if known.form == form else replace(known, form=form)
         if isinstance(raw, np.ndarray):
-            return _from_array(raw, known, context.name)
+            return _from_array(raw, known, context, False)
         return _parse_values(raw, known, context)
     cells = raw if isinstance(raw, np.ndarray) else categorical_of(raw)
     if known.form == "words":
         return Column(read_labels(as_categorical(cells), known), known)
     if isinstance(cells, Categorical):
         return _parse_numeric_labels(cells, known, context)
+    if is_dates(cells) and known.form == "dates":
+        return _from_array(cells, known, context, False)
     return Column(_without_markers(cells, known), known)

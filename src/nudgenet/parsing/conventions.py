@@ -8,6 +8,7 @@ import numpy as np
 
 from nudgenet.errors import NudgeError, NudgeWarning
 from nudgenet.parsing.notation import NUMBERS, Notation, Parsed, Votes
+from nudgenet.parsing.zones import Offsets
 from nudgenet.phrasing import count_of
 
 
@@ -27,6 +28,9 @@ class Context(Protocol):
 
     def differs_elsewhere(self, notation: Notation, convention: Any) -> bool:
         """Whether a glance at the other columns finds the other convention."""
+
+    def offsets(self) -> Offsets | None:
+        """Those of a source's own moments, if they have a zone."""
 
     def expects_point(self, example: str) -> bool:
         """Whether text from this source has decimal points, unless it shows otherwise."""

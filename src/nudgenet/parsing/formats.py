@@ -1,6 +1,6 @@
 """What a model remembers of how a column was written."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -23,6 +23,14 @@ class ColumnFormat(Struct, frozen=True, omit_defaults=True):
     has_namesake: bool = False  # Another column's name differed only in letter case.
     dash_is_zero: bool = False  # As it is in accounts.
     first_year: int = 1950  # Of the hundred that a two-digit year can stand for.
+    magnitude: int | None = None  # Of numbers with no unit: 2 if they reach into the tens.
+    zone: str = "UTC"  # To which moments are converted. With none, each keeps its own clock.
+    offsets: tuple[int, ...] = ()  # Training's, in minutes, where its zone is unknown or a guess.
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether training found numbers with no unit."""
+        return self.magnitude is not None
 
 
 class Readings(NamedTuple):
@@ -33,3 +41,4 @@ class Readings(NamedTuple):
     in_other_unit: tuple[int, ...] = ()  # Which are numbers that cannot be converted to `unit`.
     converted: tuple[int, ...] = ()
     bounds: tuple[int, ...] = ()  # Which are limits, such as <0.2.
+    offsets: Any = None  # Of dates: each one's minutes ahead of UTC, or NaN.

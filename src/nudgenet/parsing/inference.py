@@ -1,5 +1,6 @@
 """Deciding in training whether a column's text is numbers, dates or labels, and in what format."""
 
+import math
 import re
 from collections.abc import Iterator
 from datetime import date
@@ -9,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from nudgenet.parsing import units
+from nudgenet.parsing.cells import Categorical
 from nudgenet.parsing.dates import first_year_for, short_years
 from nudgenet.parsing.formats import ColumnFormat
 from nudgenet.parsing.labels import is_codes
@@ -21,6 +23,17 @@ _MANY_VALUES, _FEW_WORDS = 50, 3  # So many numbers outweigh so few words, in ho
 _MAY_BE_KELVINS = r"(?:[2-9]\d\d|\d{4})(?:\.\d+)?K"
 # An amount in brackets, or padded on both sides.
 _ACCOUNTING = re.compile(r"\D*\(\D{0,4}[\d.,' ]+\D{0,4}\)\D*|\s.{0,30}\d(?:[.,]\d\d|,\d{3})\D*\s")
+# What is plainly a date or an amount, though it cannot be read: 17 tháng 3, 2022, or $40k - $60k.
+_DAY, _YEAR, _WORD = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", r"[^\d ]{1,14}"
+_AMOUNT = rf"(?:{units.CURRENCY})? ?\d[\d.,]*"
+_RESEMBLANCES = {
+    "dates": rf"(?:{_WORD} )?{_DAY}\.? (?:{_WORD} ){{1,3}}(?:\d\d?,? )?{_YEAR}\b.{{0,20}}"
+    rf"|{_YEAR}\.? (?:{_WORD} ){{1,2}}{_DAY}(?: ?\D{{1,3}})?"
+    rf"|(?:{_YEAR}[-/.]\d\d[-/.]\d\d|\d\d[-/.]\d\d[-/.]{_YEAR})[ T]\d\d?:\d\d ?\S{{1,34}}(?: \S+)?",
+    "numbers": rf"(?=.*(?:{units.CURRENCY}))"
+    rf"{_AMOUNT}\D? ?(?:-|\N{{EN DASH}}|to) ?{_AMOUNT}\D{{0,16}}"
+    r"|\d+(?:\.\d+)? ?[a-z]{2,5} \d+(?:\.\d+)? ?[a-z]{2,5}|\d+° ?\d+['\u2032].{0,12}",
+}
 
 
 def parse_if_likely(text: Text, sample: list[Any], declared: ColumnFormat) -> Parsed | None:
@@ -68,6 +81,22 @@ def is_mostly_values(parsed: Parsed) -> bool:
     if n_distinct <= _FEW_VALUES or n_read + n_other <= n_words:
         return False
     return parsed.notation is DATES or n_other > 0 or units.is_familiar(parsed.unit)
+
+
+def resemblance(labels: Categorical, sample: list[Any]) -> str:
+    """The form that a column of many labels seems to be meant as, if any."""
+    for form, pattern in _RESEMBLANCES.items() if len(labels.values) > _MANY_VALUES else ():
+        alike = [each for each in sample if re.fullmatch(pattern, str(each).strip()[:100])]
+        if len(alike) > 0.7 * len(sample):
+            return form
+    return ""
+
+
+def magnitude_of(numbers: Any) -> int:
+    """The power of ten that the larger numbers do not pass. It tells what 45% or 2m would mean."""
+    sizes = np.abs(numbers[:: len(numbers) // 2000 + 1])
+    sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
+    return max(math.ceil(math.log10(sizes[len(sizes) * 9 // 10])), 0) if len(sizes) else 0
 
 
 def _all_match(pattern: str, parsed: Parsed) -> bool:

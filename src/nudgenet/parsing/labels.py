@@ -11,12 +11,14 @@ from nudgenet.parsing.cells import Categorical, key_of, trimmed
 from nudgenet.parsing.formats import ColumnFormat
 from nudgenet.parsing.markers import GAPS, TRUTHS, folded
 from nudgenet.parsing.series import Text
-from nudgenet.parsing.units import CURRENCY, is_english
+from nudgenet.parsing.units import CURRENCY, ROUGHLY, is_english, is_money
 
 _LONGEST_EXACT = 15  # A float holds this many digits.
 _LEADING_ZERO = re.compile(r"\s*0\d+\s*")
 _PROPER_NAME = re.compile(r"\d+ ([A-Z][a-z]+(?: [A-Z][a-z]+)+)")
-_PREFIXED = re.compile(rf"(?!(?:{CURRENCY})[-\d ])([^\W\d_]+/?)([-.: ]*)(\d(?:[\d.,]| \d\d\d\b)*)")
+_PREFIXED = re.compile(
+    rf"(?!(?:{CURRENCY}|{ROUGHLY})[-\d ])([^\W\d_]+/?)([-.: ]*)(\d(?:[\d.,]| \d\d\d\b)*)"
+)
 
 
 def _is_digit_codes(text: Text, sample: Sequence[str]) -> bool:
@@ -42,8 +44,10 @@ def _is_prefixed_codes(sample: Sequence[str]) -> bool:
         return True
     if any(re.search(r"\d[., ]\d{3}[.,]\d|\d,\d{3}$", number) for number in numbers):
         return False
+    if joints <= {" ", ". "} and all(re.fullmatch(r"\d\d+[.,]\d\d", each) for each in numbers):
+        return False  # Cents.
     is_serial = joints == {""} and (min(map(len, words)) == 1 or len(set(map(len, numbers))) == 1)
-    return is_serial or len(words) > 3 or not words <= locales.currencies().keys()
+    return is_serial or len(words) > 3 or not all(map(is_money, words))
 
 
 def _is_phrases(sample: Sequence[str]) -> bool:

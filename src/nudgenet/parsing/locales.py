@@ -13,9 +13,10 @@ Meaning = TypeVar("Meaning")
 ENGLISH = ("en",)
 COMMON = (
     *("en_GB", "de", "de_AT", "fr", "es", "it", "pt", "nl", "pl", "cs", "sv", "da", "nb", "fi"),
-    *("hu", "ro", "el", "tr", "ru", "uk", "id", "hi", "ar", "ja", "zh", "ko"),
+    *("hu", "ro", "el", "tr", "ru", "uk", "id", "hi", "ar", "ja", "zh", "ko", "sk", "bg"),
 )
-_FOR_THEIR_MONEY = ("ms", "en_ZA", "en_KE", "es_PE", "bg")
+_FOR_THEIR_MONEY = ("ms", "en_ZA", "en_KE", "en_UG", "en_TZ", "es_PE", "es_BO")
+_INFORMAL_MONEY = {"tk": {"BDT"}, "dh": {"AED", "MAD"}, "dhs": {"AED", "MAD"}, "sfr": {"CHF"}}
 
 
 def bare(word: str) -> str:
@@ -72,12 +73,12 @@ def powers() -> dict[str, int]:
 
 @cache
 def currencies() -> dict[str, set[str]]:
-    """The ISO codes for which a code, or a symbol such as kr, can stand."""
-    codes: dict[str, set[str]] = {}
+    """The ISO codes for which a code, or a symbol such as kr, can stand. In lower case."""
+    codes = dict(_INFORMAL_MONEY)
     for locale in _locales(ENGLISH + COMMON + _FOR_THEIR_MONEY):
         for code, symbol in locale.currency_symbols.items():
             for word in (code, symbol):
-                codes.setdefault(word.rstrip("."), set()).add(code)
+                codes.setdefault(word.rstrip(".").lower(), set()).add(code)
     return codes
 
 

@@ -14,13 +14,14 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from nudgenet.parsing import dates
 from nudgenet.parsing.cells import Categorical, key_of
-from nudgenet.parsing.dates import date_if_evident, dates_from_numbers, dates_in_bulk, read_dates
 from nudgenet.parsing.formats import ColumnFormat, Readings
 from nudgenet.parsing.markers import DASHES, GAPS_AMONG_VALUES, TRUTHS, folded
 from nudgenet.parsing.numbers import is_number, number_if_evident, numbers_in_bulk, read_numbers
 from nudgenet.parsing.series import Text, categorical_of, computed
 from nudgenet.parsing.units import SCALED, is_measure
+from nudgenet.parsing.zones import Offsets
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 256, 16
 NO_FORMAT = ColumnFormat()
@@ -44,7 +45,7 @@ NUMBERS = Notation(
     "numbers",
     "decimal",
     (".", ","),
-    {"$": ".", "£": ".", "₹": "."},
+    {"$": ".", "£": ".", "₹": ".", "Rp": ",", "₫": ","},
     "Name the decimal mark with decimal='.' or decimal=',' (--decimal in the command line).",
     np.float64("nan"),
     read_numbers,
@@ -58,9 +59,9 @@ DATES = Notation(
     {".": True},
     "Say which comes first with day_first=True or False (--day-first or --month-first).",
     np.datetime64("NaT", "us"),
-    read_dates,
-    date_if_evident,
-    dates_in_bulk,
+    dates.read_dates,
+    dates.date_if_evident,
+    dates.dates_in_bulk,
 )
 NOTATIONS = {notation.form: notation for notation in (NUMBERS, DATES)}
 
@@ -172,7 +173,7 @@ class Parsed:
         self.votes = Votes.of(pairs, rest.counts())
 
     def read_without_bulk(self) -> None:
-        self._bulk: np.ndarray | None = None
+        self._bulk: pl.Series | None = None
         self.bulk_convention, self._rest_rows = None, np.arange(0)
         self._read_rest(categorical_of(self.text), self.known)
 
@@ -186,14 +187,15 @@ class Parsed:
         if reader is None:
             return False
         bulk = computed(text, reader)
-        self._bulk, self.bulk_convention = bulk.to_numpy(), convention
+        self._bulk, self.bulk_convention = bulk, convention
         self._rest_rows = np.arange(0)
         if bulk.null_count() > text.null_count():
             self._rest_rows = (bulk.is_null() & text.is_not_null()).arg_true().to_numpy()
         rest = categorical_of(text.gather(self._rest_rows)) if self._rest_rows.size else _NOTHING
-        self._read_rest(rest, replace(self.known, unit=unit))
+        self._read_rest(rest, self.known if self.known.is_bare else replace(self.known, unit=unit))
         against = 0 if convention is None else self.votes[convention == notation.conventions[0]]
-        if 20 * against > len(text) or (notation is NUMBERS and self.unit != unit):
+        has_other_unit = notation is NUMBERS and self.unit != unit and not self.known.is_bare
+        if 20 * against > len(text) or has_other_unit:
             return False
         self.unit = unit
         if convention is not None:  # The rows that Polars read vote as the sample did.
@@ -209,7 +211,9 @@ class Parsed:
             read = np.array([TRUTHS.get(folded(value), np.nan) for value in values], np.float64)
         else:
             plain = [value if is_number(str(value)) else None for value in values]
-            read = dates_from_numbers(np.fmin(*read_numbers(plain, NO_FORMAT).pairs.T))
+            numbers = np.fmin(*read_numbers(plain, NO_FORMAT).pairs.T)
+            read = dates.dates_from_numbers(numbers)
+            self.readings.offsets[unparsed] = dates.offsets_of_numbers(numbers)
         self.readings.pairs[unparsed], self.is_unparsed[unparsed] = read[:, None], np.isnan(read)
 
     def is_ambiguous(self) -> np.ndarray:
@@ -226,14 +230,31 @@ class Parsed:
         chosen, other = self.readings.pairs[:, place], self.readings.pairs[:, 1 - place]
         return np.where(np.isnan(chosen), other, chosen)
 
-    def cells(self, convention: Any) -> np.ndarray:
-        dtype = self.readings.pairs.dtype
-        rest = self.rest.per_row(self.per_value(convention), self.notation.gap, dtype)
+    @functools.cached_property
+    def _bulk_cells(self) -> Any:
+        return None if self._bulk is None else self._bulk.to_numpy()
+
+    def _per_row(self, per_value: np.ndarray, gap: Any, bulk: Any) -> np.ndarray:
+        rest = self.rest.per_row(per_value, gap, per_value.dtype)
         if self._bulk is None or not len(rest):
-            return rest if self._bulk is None else self._bulk
-        cells = self._bulk.astype(dtype)
-        cells[self._rest_rows] = rest
-        return cells
+            return rest if self._bulk is None else bulk
+        merged = bulk.astype(rest.dtype)
+        merged[self._rest_rows] = rest
+        return merged
+
+    def cells(self, convention: Any) -> np.ndarray:
+        return self._per_row(self.per_value(convention), self.notation.gap, self._bulk_cells)
+
+    def offsets(self) -> Offsets | None:
+        """Of dates, if any has a zone."""
+        is_zoned = self._bulk is not None and getattr(self._bulk.dtype, "time_zone", None)
+        if isinstance(self.text, pl.Series) and is_zoned:
+            bulk = dates.offsets_in_bulk(self.text)
+        elif np.isnan(self.readings.offsets).all():
+            return None
+        else:
+            bulk = np.full(len(self.text), np.nan)
+        return Offsets(self._per_row(self.readings.offsets, np.nan, bulk))
 
     @property
     def reading(self) -> str:

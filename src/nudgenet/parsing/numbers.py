@@ -16,13 +16,14 @@ import polars as pl
 
 from nudgenet.parsing import units
 from nudgenet.parsing.formats import ColumnFormat, Readings
-from nudgenet.parsing.units import CURRENCY, factor, is_english, is_familiar, is_measure
+from nudgenet.parsing.units import CURRENCY, ROUGHLY, factor, is_english, is_familiar, is_measure
 
+UNRECORDED = -1  # The magnitude of a column in a model of format 1.
 _LONGEST = 400  # Room for any float in full.
 _PLAIN = re.compile(r"-?(?:\d+|\d+\.(?:\d\d?|\d{4,})|inf|infinity)", re.ASCII | re.IGNORECASE)
 _NUMBER = re.compile(
     rf"""
-    (?P<bound>[<>≤≥~≈]=?|approx\.?|ca\.)?\ ? (?P<sign>[-+(]?)\ ?
+    (?P<bound>[<>≤≥~≈]=?|{ROUGHLY})?\ ? (?P<sign>[-+(]?)\ ?
     (?P<before>{CURRENCY}|[^\W\d_]{{1,8}}(?:\ ?[$¥]|/?[.:]?))?\ ? (?P<late_sign>[-+(]?)
     (?P<digits>[.,]?\d(?:[\d.,'\ ]*\d)?(?:\.(?!-))?) (?:[eE](?P<exponent>[-+]?\d{{1,3}}))?
     (?:[.,/]-)? (?P<or_more>\+)? (?P<early_close>\)?)\ ?
@@ -39,7 +40,7 @@ _WITH_POINT = re.compile(
     r"(?:\d*|[1-9]\d{0,2}(?:(?:,\d{3})+|(?:'\d{3})+|(?: \d{3})+|(?:,\d\d)+,\d{3}))(?:\.\d*)?"
 )
 _SWAP_MARKS, _UNGROUPED = str.maketrans(".,", ",."), str.maketrans("", "", ", '")
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u2032\u201d\u03bc", "--''\"u")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u2032\u201d\u03bc\u2044", "--''\"u/")
 _CLOCK = re.compile(
     r"(\d{1,5})(?::|(?<=[01]\d|2[0-3])\.(?=\d\d\.\d\d$))([0-5]\d(?:\.\d+$)??)"
     r"(?:(?::|(?<=\.\d\d)\.)([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?",
@@ -47,6 +48,11 @@ _CLOCK = re.compile(
 )
 _TERM = r"(\d+(?:\.\d+)?) ?([^\W\d]+\.?|['\"]+),? ?"
 _SUM = re.compile(f"(?:{_TERM}){{2,4}}")
+# Other denominators are more likely ratings or dates, as in 7/10 and 3/12.
+_FRACTION = re.compile(r"(?<![\d./-])(-?)(?:(\d+)[ -])?([1-9]\d?)/([2348]|16|32|64)(?![\d./])")
+_VULGAR = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
+_REMARK = re.compile(r" ?(?:(?:±|\+/-) ?[\d.,]+|(?<=\S) \((?:est|approx|ca|prov)\w*\.?\))")
+_TIMES_TEN = re.compile(r" ?[x\u00d7*] ?10\^")
 _WORD = re.compile(r"[^\W\d]+")
 _CODE_END = re.compile(r"\d[A-Za-z]{1,2}$")
 _ZERO_AMOUNT = re.compile(rf"(?:{CURRENCY}) ?-|- ?(?:{CURRENCY})")
@@ -108,6 +114,25 @@ def _read_sum(text: str) -> Quantity | None:
     return Quantity(number, number, unit) if factors[1] < 1 and number == number else None
 
 
+def _read_plainly(text: str, wanted: str) -> Quantity | None:
+    return _read_clock(text) or _read_sum(text) or _read_amount(text, wanted)
+
+
+def _as_decimal(fraction: re.Match[str]) -> str:
+    sign, whole, above, below = fraction.groups("")
+    part = int(above) / int(below)
+    return f"{sign}{int(whole or 0) + part:.12f}" if part < 1 else fraction[0]
+
+
+def _read_reworded(text: str, wanted: str) -> Quantity | None:
+    """Such as 1 1/2 in, 4.2 x 10^3, or 12 ± 2."""
+    plain = _TIMES_TEN.sub("e", _REMARK.sub("", text))
+    decimal, n_fractions = _FRACTION.subn(_as_decimal, plain)
+    read = None if decimal == text else _read_plainly(decimal, wanted)
+    # A fraction says nothing of the column's decimal mark.
+    return read._replace(with_comma=read.with_point) if read and n_fractions else read
+
+
 def _read_quantity(value: Any, wanted: str = "") -> Quantity | None:
     """`wanted` is the column's unit, which tells whether m is metres or millions."""
     if not isinstance(value, str):
@@ -118,15 +143,13 @@ def _read_quantity(value: Any, wanted: str = "") -> Quantity | None:
     if len(value) > _LONGEST:
         return None
     if not value.isascii():
-        value = unicodedata.normalize("NFKC", value).translate(_TYPOGRAPHY)
+        value = unicodedata.normalize("NFKC", _VULGAR.sub(" ", value)).translate(_TYPOGRAPHY)
     text = " ".join(value.split())
-    if text.startswith("PT") and re.fullmatch(
-        r"PT(?:[\d.]+[HMS])+", text
-    ):  # A duration in ISO 8601.
+    if text[:2] == "PT" and re.fullmatch(r"PT(?:[\d.]+[HMS])+", text):  # An ISO 8601 duration.
         text = text[2:].lower().replace("m", "min")
     elif _ZERO_AMOUNT.fullmatch(text):
         text = text.replace("-", "0")
-    return _read_clock(text) or _read_sum(text) or _read_amount(text, wanted)
+    return _read_plainly(text, wanted) or _read_reworded(text, wanted)
 
 
 def read_number(value: Any) -> Quantity:
@@ -144,10 +167,14 @@ def is_number(text: str) -> bool:
     return not (math.isnan(read.size) or read.is_bound or is_measure(read.unit))
 
 
+def has_familiar_unit(value: Any) -> bool:
+    return is_familiar((_read_quantity(value) or Quantity()).unit)
+
+
 def number_if_evident(value: Any, known: ColumnFormat) -> np.ndarray | None:
     """One cell, unless it needs a convention or a conversion."""
     with_point, with_comma, unit, _ = _read_quantity(value, known.unit) or Quantity()
-    is_as_trained = unit in ("", known.unit) or (not known.unit and re.fullmatch(CURRENCY, unit))
+    is_as_trained = unit in ("", known.unit) or (known.is_bare and re.fullmatch(CURRENCY, unit))
     is_evident = with_point == with_comma or (math.isnan(with_comma) > math.isnan(with_point))
     return np.array([with_point], np.float64) if is_as_trained and is_evident else None
 
@@ -165,6 +192,8 @@ def _choose_unit(read: Sequence[Quantity]) -> str:
     if not counts or (plain and all(unit in ("m", "mm", "b", "L") for unit in counts)):
         return plain
     unit = counts.most_common(1)[0][0]
+    if unit.lower() == "dr":  # Beside debits, Cr is a credit and not a crore.
+        return unit
     own, bare = sizes(unit), sizes("", units.SCALED)
     if units.HOURS in counts and units.HOURS_WITH_SECONDS in counts:
         is_minutes = median(sizes(units.HOURS)) > max(sizes(units.HOURS_WITH_SECONDS))
@@ -176,12 +205,40 @@ def _choose_unit(read: Sequence[Quantity]) -> str:
     return unit
 
 
+def _as_bare(values: Sequence[Any], magnitude: int) -> Readings:
+    """For a column that was trained with no unit. Each value is read as if it stood alone."""
+    pairs, dressed, bounds, found = np.full((len(values), 2), np.nan), [], [], set()
+    # Where training's numbers were in the hundreds of thousands, 1.2m is 1.2 million.
+    is_large = magnitude > 5
+    if magnitude == UNRECORDED:
+        is_large = _choose_unit(list(filter(None, map(_read_quantity, values)))) == units.SCALED
+    for index, value in enumerate(values):
+        each = _read_quantity(value, units.SCALED * is_large)
+        if not each or (
+            is_measure(each.unit) and _CODE_END.search(value) and not units.sizes_of(each.unit)
+        ):
+            continue
+        pairs[index] = each[:2]
+        if each.unit == "%" and magnitude > 0:
+            pairs[index] = [float(f"{100 * number:.14g}") for number in each[:2]]
+        # Percentages that reached into the tens cannot have been fractions.
+        if is_measure(each.unit) or (each.unit == "%" and magnitude != 2):
+            dressed.append(index)
+        bounds += [index] * each.is_bound
+        found.add(each.unit)
+    currencies = [unit for unit in found if re.fullmatch(CURRENCY, unit)]
+    unit = currencies[0] if len(currencies) == 1 else ""  # It may tell the decimal mark.
+    return Readings(pairs, unit, (), tuple(dressed), tuple(bounds))
+
+
 def read_numbers(values: Sequence[Any], known: ColumnFormat) -> Readings:
     """In the known unit, or else in the one that suits them. 5 kg and 300 g are 5 and 0.3."""
     unit = known.unit
     if all(type(value) is str and _PLAIN.fullmatch(value) for value in values):  # The usual case.
         plain = [(float(value), math.nan if "." in value else float(value)) for value in values]
         return Readings(np.array(plain).reshape(-1, 2), unit)
+    if known.magnitude is not None:
+        return _as_bare(values, known.magnitude)
     read = {i: each for i, value in enumerate(values) if (each := _read_quantity(value, unit))}
     if not unit and (unit := _choose_unit(list(read.values()))):
         for index in [i for i, each in read.items() if each.unit not in ("", unit)]:

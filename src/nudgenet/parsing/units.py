@@ -5,7 +5,10 @@ from functools import cache, lru_cache
 
 from nudgenet.parsing import locales
 
-CURRENCY = r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[£¥฿\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?"
+CURRENCY = (
+    r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|(?:GH)?[£¥฿\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|Rs\.?"
+)
+ROUGHLY = r"(?i:approx\.?|about|around|circa|ca\.)"
 _SAME_CURRENCY = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 _SAME_CURRENCY |= {"INR": "₹", "Rs": "₹", "Rs.": "₹"}
 _WITH_CURRENCY = re.compile(rf"({CURRENCY})\s*(.*)|(.*?)\s*({CURRENCY})")
@@ -17,6 +20,7 @@ CLOCK_UNITS = HOURS, HOURS_WITH_SECONDS, MINUTES = ("h:mm", "h:mm:ss", "m:ss")
 
 _POWERS = {"k": 3, "thousand": 3, "m": 6, "mm": 6, "mn": 6, "million": 6, "b": 9, "bn": 9}
 _POWERS |= {"billion": 9, "trillion": 12, "l": 5, "lac": 5, "lakh": 5, "cr": 7, "crore": 7}
+_CODES_OR_WORDS = {"all", "bob", "cup", "gel", "mad", "mop", "pen", "rub", "top", "try"}
 _MAY_BE_UNITS = ("m", "mm", "b", "l", "L")
 
 # Babel has the names of units, but not their sizes. Pint has both, but takes most of a second to
@@ -82,6 +86,17 @@ def _sizes_by_stem(translated: bool) -> dict[str, dict[str, float]]:
     return sizes
 
 
+def _codes_of(word: str) -> set[str]:
+    """Php is PHP, but Top 10 is not in Tongan money, and a lone r or k is not a symbol."""
+    key = word.rstrip(".").lower()
+    is_word = key in _CODES_OR_WORDS or len(key) == 1
+    return set() if is_word and word != word.upper() else locales.currencies().get(key, set())
+
+
+def is_money(word: str) -> bool:
+    return bool(_codes_of(word))
+
+
 @lru_cache(1024)
 def sizes_of(unit: str) -> dict[str, float]:
     """Its size in each dimension that it could measure. Each currency is a dimension of its own."""
@@ -91,7 +106,7 @@ def sizes_of(unit: str) -> dict[str, float]:
         return english
     if len(unit) < 2 and unit.isascii():
         return {}
-    money = dict.fromkeys(locales.currencies().get(unit.rstrip("."), ()), 1.0)
+    money = dict.fromkeys(_codes_of(unit), 1.0)
     return money or _sizes_by_stem(True).get(_stem(unit), {})
 
 
@@ -100,6 +115,8 @@ def factor(unit: str, wanted: str) -> float | None:
     """What takes a number from one unit to another. None if nothing does."""
     if unit in ("", SCALED) or _stem(unit) == _stem(wanted):
         return 1
+    if (unit.lower(), wanted.lower()) == ("cr", "dr"):  # A credit, among a ledger's debits.
+        return -1
     if unit in CLOCK_UNITS and wanted in CLOCK_UNITS:
         return 60 if (unit, wanted) == (HOURS_WITH_SECONDS, MINUTES) else 1
     if {unit.lower(), wanted.lower()} in ({"m", "y"}, {"m", "w"}):  # Not minutes, in 6M and 1Y.
@@ -143,6 +160,7 @@ def meaning_of(before: str, after: str, wanted: str) -> tuple[int, str]:
     if after == "%" and not before:
         return -2, "%"
     is_alike = after == wanted or (after.isupper() and len(after) == len(wanted) == 1)
+    is_alike = is_alike or (after.lower(), wanted.lower()) == ("cr", "dr")  # It is not a crore.
     if is_alike and is_measure(wanted) and not before:
         return 0, after  # Such as K among kelvins, although it could be a power of ten.
     if money := _WITH_CURRENCY.fullmatch(after):
