@@ -143,3 +143,7 @@ def test_a_row_of_a_pandas_frame_is_a_table_and_a_column_is_not():
     assert nudgenet.read(frame.iloc[1]).equals(nudgenet.read(frame)[1])
     with pytest.raises(NudgeError, match="not a Series"):
         nudgenet.read(frame["size"])
+
+
+def test_a_dict_of_polars_series_is_a_table(base_table):
+    assert nudgenet.read(base_table.to_dict()).equals(base_table)

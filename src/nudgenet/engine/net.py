@@ -1,13 +1,14 @@
 """A network's shape and weights together: what Python holds, copies, pickles and runs."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from nudgenet.engine.cpu.compiling import specialized
 from nudgenet.engine.cpu.memory import aligned
 from nudgenet.engine.inputs import Inputs
 from nudgenet.engine.layers import curve, dense, direct, embedding
@@ -19,6 +20,8 @@ from nudgenet.engine.step import add_predictions
 from nudgenet.engine.workspace import Workspace, new_workspace
 
 _PREDICTION_BATCH = 48
+_ADD_PREDICTIONS: dict[np.dtype, Callable[..., None]] = {}
+_dense = np.ascontiguousarray
 
 
 class Net:
@@ -142,21 +145,40 @@ class Net:
         """The heads' predictions, (n_rows, n_outputs), for all rows or the chosen ones."""
         return predict_together([self], [1.0], inputs, rows)
 
-    def _scratch(self) -> tuple[np.ndarray, Workspace]:
-        if not hasattr(self._per_thread, "scratch"):
+    def _scratch(self) -> tuple[Callable[..., None], np.ndarray, Workspace]:
+        try:
+            return self._per_thread.scratch
+        except AttributeError:
             shape, dtype = self.shape, self.parameters.dtype
             all_kept = mask_pool(0, shape.n_lookups, dtype, np.random.default_rng(0))
-            self._per_thread.scratch = all_kept, new_workspace(shape, _PREDICTION_BATCH, dtype)
-        return self._per_thread.scratch
+            work = new_workspace(shape, _PREDICTION_BATCH, dtype)
+            if dtype not in _ADD_PREDICTIONS:
+                matrix = np.empty((2, 2), dtype)
+                like = (
+                    Inputs.plain(matrix),
+                    np.arange(2),
+                    1.0,
+                    all_kept,
+                    work,
+                    self.parameters,
+                    matrix,
+                )
+                _ADD_PREDICTIONS[dtype] = specialized(add_predictions, *like)
+            self._per_thread.scratch = _ADD_PREDICTIONS[dtype], all_kept, work
+            return self._per_thread.scratch
 
 
 def predict_together(
     nets: Sequence[Net], shares: Sequence[float], inputs: Inputs, rows: np.ndarray | None = None
 ) -> np.ndarray:
-    """The predictions of nets that take the same inputs, each weighted by its share."""
+    """The predictions of nets with the same inputs and precision, each weighted by its share."""
     nets[0].check(inputs)
-    order = np.arange(inputs.n_rows) if rows is None else rows
-    predictions = np.zeros((len(order), nets[0].shape.widths[-1]), nets[0].parameters.dtype)
+    dtype = nets[0].parameters.dtype
+    numbers, positions, codes = inputs
+    inputs = Inputs(_dense(numbers, dtype), _dense(positions, dtype), _dense(codes, np.int32))
+    order = np.arange(len(numbers)) if rows is None else _dense(rows, np.int64)
+    predictions = np.zeros((len(order), nets[0].shape.widths[-1]), dtype)
     for net, share in zip(nets, shares, strict=True):
-        add_predictions(inputs, order, share, *net._scratch(), net.parameters, predictions)
+        add, all_kept, work = net._scratch()
+        add(inputs, order, share, all_kept, work, net.parameters, predictions)
     return predictions

@@ -101,14 +101,22 @@ class Extrapolation(Struct, frozen=True, dict=True, omit_defaults=True):
         return self.n_numbers - bool(self.trend)
 
     @cached_property
-    def _lines(self) -> list[np.ndarray]:
-        return [np.array(each) for each in zip(*self.lines, strict=True)]
+    def _lines(self) -> tuple[Any, ...]:
+        series, low, high, is_log, center, divisor = map(np.array, zip(*self.lines, strict=True))
+        return (
+            series,
+            low[None],
+            high[None],
+            is_log if is_log.any() else None,
+            center[None],
+            divisor[None],
+        )
 
     def line_values(self, values: Any) -> Any:
         """values : (n_rows, n_series), with no gaps"""
         series, low, high, is_log, center, divisor = self._lines
         held = np.minimum(np.maximum(values[:, series], low), high)
-        if any(is_log):
+        if is_log is not None:
             held = np.where(is_log, np.log(np.maximum(held, 1e-300)), held)
         return (held - center) / divisor
 

@@ -240,11 +240,13 @@ class _RowTable(ColumnsTable):
         return Categorical(self._FIRST, values) if kind is str else from_objects(values)
 
 
+_COLUMNS = (list, tuple, range, pl.Series)
+
+
 def _from_mapping(mapping: Mapping[Any, Any]) -> Table:
     """One row, unless every value is a whole column."""
     if not mapping or not all(
-        isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
-        for value in mapping.values()
+        isinstance(value, _COLUMNS) or getattr(value, "ndim", 0) == 1 for value in mapping.values()
     ):
         return _RowTable({str(name): [value] for name, value in mapping.items()})
     if len(lengths := {len(values) for values in mapping.values()}) > 1:

@@ -67,3 +67,11 @@ def switch(functions: Iterable[Callable[..., Any]]) -> Any:
         return returned(types.intp, arguments), lower
 
     return call
+
+
+def specialized(compiled: Function, *like: Any) -> Function:
+    """A kernel's machine code for arguments of exactly these types, which it then takes on trust.
+
+    Finding the types of nested tuples takes longer than a small network does to predict a row.
+    """
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, like))))
