@@ -150,5 +150,10 @@ class Source:
             "first_inputs": self.first_inputs(targets),
             "sheets": self.origin.sheets,
             "sheet": self.origin.sheet,
-            "warnings": [notice(each) for each in self._warnings if each.column not in data.ignore],
+            "warnings": [
+                notice(each)
+                for each in self._warnings
+                # One warning of a gap marker stands for every column that holds it.
+                if each.column not in data.ignore or "missing" in each.options
+            ],
         }

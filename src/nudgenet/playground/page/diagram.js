@@ -17,7 +17,7 @@ let edges = []; // { layer, neuron, source, element, line, strength }
 let edgeChips = [];
 
 const roomFor = (names, width) =>
-  Math.min(width < 480 ? 72 : 128, 6 + 6.4 * Math.max(...names.map((name) => name.length)));
+  Math.min(width < 480 ? 72 : 128, 8 + 7 * Math.max(...names.map((name) => name.length)));
 
 function makeNode(column, index, x, y, size) {
   const canvas = html("canvas");

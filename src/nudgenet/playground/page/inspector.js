@@ -29,7 +29,7 @@ function drawControls() {
   if (!chosen) return;
   const sources = frame.step.layers[chosen.layer].inputs.map((_, index) => [
     index,
-    `Weight from ${nodeName(chosen.layer, index)}`,
+    `From ${nodeName(chosen.layer, index)}`,
   ]);
   const choose = (source) => update({ chosen: { ...chosen, source } });
   const editor = html("input", {
@@ -65,9 +65,8 @@ function drawNumbers() {
   if (document.activeElement !== input || !state.playing) input.value = currentValue();
   refill($("#inspector .formula"), writtenOut(weightLines(shownStep(), chosen)));
   const moments = history.filter(({ layers }) => layers);
-  drawChart($("#inspector .chart"), {
-    weight: moments.map(({ turn, layers }) => [turn, valueIn(layers, chosen)]),
-  });
+  const weight = moments.map(({ turn, layers }) => [turn, valueIn(layers, chosen)]);
+  drawChart($("#inspector .chart"), { weight }, { across: [0, Math.max(10, history.at(-1).turn)] });
 }
 
 export function mountInspector() {
