@@ -1,7 +1,7 @@
 // The loss on the training rows and on the test rows, epoch by epoch.
 
 import { drawChart } from "./chart.js";
-import { $, onResize } from "./dom.js";
+import { $, onResize, refill } from "./dom.js";
 import { readable, tiny } from "./format.js";
 import { bestOf } from "./history.js";
 import { state, watch } from "./state.js";
@@ -24,9 +24,10 @@ function draw() {
     frame.losses.test - best.test > Math.max((OVERFITTED - 1) * best.test, top / 40) &&
     frame.losses.training < best.training;
   if (hasTurned) lines.best = [0, 0].map(() => [best.epoch, best.test]);
-  $("#best-epoch").textContent = hasTurned
+  const caption = hasTurned
     ? `Overfitting: the test loss was lowest at epoch ${readable(best.epoch)}.`
     : "Epochs, on a scale that keeps the early ones in view.";
+  refill($("#best-epoch"), caption);
   const across = [0, Math.max(10, frame.epoch)];
   drawChart($("#loss-chart"), lines, { across, up: [0, top], isLogarithmic: true });
 }

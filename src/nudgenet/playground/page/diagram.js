@@ -12,7 +12,7 @@ const NAME_OFFSET = 24;
 const [LEAST_GAP, LEAST_SLOW_GAP] = [66, 124];
 const [LEAST_PITCH, MOST_PITCH, LARGEST_NODE] = [15, 62, 38];
 
-let columns = []; // Of nodes: { x, y, size, column, index, element, canvas, chip }.
+let columns = []; // Of nodes: { x, y, size, column, index, element, canvas, chip, picture }.
 let edges = []; // { layer, neuron, source, element, line, strength }
 let edgeChips = [];
 
@@ -108,7 +108,11 @@ function layOut() {
 
 function drawFrame() {
   const { pictures, step } = state.frame;
-  for (const node of columns.flat()) paintNeuron(node.canvas, pictures[node.column][node.index]);
+  for (const node of columns.flat()) {
+    const picture = pictures[node.column][node.index];
+    if (picture !== node.picture) paintNeuron(node.canvas, picture); // An input's never changes.
+    node.picture = picture;
+  }
   for (const edge of edges) {
     const weight = step.layers[edge.layer].weights[edge.neuron][edge.source];
     // In steps too fine to see, so that most edges need no restyling in most frames.

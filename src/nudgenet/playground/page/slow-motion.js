@@ -130,7 +130,7 @@ function drawRows() {
 function drawPredictions() {
   const values = state.frame.rows.flatMap(({ predicted }) => predicted);
   document.querySelectorAll("#rows .predicted b").forEach((cell, index) => {
-    cell.textContent = readable(values[index]);
+    refill(cell, readable(values[index]));
   });
 }
 
