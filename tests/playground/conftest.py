@@ -42,12 +42,16 @@ def sales(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def firefox(playwright, pytestconfig, tmp_path_factory):
+def firefox(playwright, pytestconfig):
     """The system's own Firefox, driven over WebDriver BiDi."""
     give_up = pytest.fail if pytestconfig.getoption("require_browser") else pytest.skip
     if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
         give_up("No Firefox for the browser tests. On Debian, install firefox-esr.")
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=path) as launched:
+    # The panel that opens after a download would take the keyboard from the page.
+    prefs = {"browser.download.alwaysOpenPanel": False, "browser.download.panel.shown": True}
+    with playwright.firefox.launch(
+        channel="moz-firefox", executable_path=path, firefox_user_prefs=prefs
+    ) as launched:
         try:
             launched.new_context().close()
         except Error as error:
