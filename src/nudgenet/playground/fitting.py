@@ -11,10 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nudgenet
 from nudgenet.errors import NudgeError, NudgeWarning, recording_warnings
+from nudgenet.insight.report import report
 from nudgenet.io.tables import Table
 from nudgenet.runtime.runner import Progress
+from nudgenet.training.train import train
 
 _FAILED = "Training ended unexpectedly, perhaps for lack of memory. The terminal may say why."
 
@@ -33,12 +34,12 @@ def _fit(pipe: Any, model_path: Path, report_path: Path) -> None:
         table, options = pipe.recv()
         try:
             with recording_warnings() as held:
-                model = nudgenet.train(table, progress=watch, **options)
+                model = train(table, progress=watch, **options)
             model.save(model_path)
             pipe.send(("warnings", held))
             pipe.send(("stage", "reporting"))
             with recording_warnings():  # The report prints its own.
-                nudgenet.report(model, table, report_path)
+                report(model, table, report_path)
         except NudgeError as error:
             pipe.send(("error", error))
         else:
