@@ -17,6 +17,7 @@ from nudgenet.data.preparation import ENCODER_SAMPLE, encode_like, warn_of_unlab
 from nudgenet.data.roles import with_table_names
 from nudgenet.errors import issue, recording_warnings, warn
 from nudgenet.io.columns import UNPARSED, discover
+from nudgenet.io.folders import joint_separator
 from nudgenet.io.partitions import Partition
 from nudgenet.io.parts import each_part, recording_in
 from nudgenet.io.tables import PolarsTable, Table
@@ -96,10 +97,9 @@ def _sample(
         for name, own in drawn.firsts.items():
             own = pl.concat([firsts.get(name, own), own], how="vertical_relaxed")
             firsts[name] = own.filter(own[name].is_first_distinct()).head(MAX_CLASSES + 2)
-    separator = min(separators - {None}, key=lambda each: each == ",", default=None)
 
     def table_of(frame: pl.DataFrame) -> Table:
-        table = PolarsTable(frame, separator)
+        table = PolarsTable(frame, joint_separator(separators))
         table.options = parts[0].options
         return table
 

@@ -78,6 +78,7 @@ def _count_fields(text: bytes, separator: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _read(text: bytes, width: int, separator: str, **options: Any) -> pl.DataFrame:
     schema = {str(index): pl.String for index in range(width)}
+    options["quote_char"] = '"' if b'"' in text else None  # Looking out for quotes takes time.
     return pl.read_csv(text, has_header=False, separator=separator, schema=schema, **options)
 
 

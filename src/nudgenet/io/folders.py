@@ -1,6 +1,6 @@
 """The files of a folder, as one table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,17 +12,8 @@ from nudgenet.phrasing import count_of
 from nudgenet.settings import ReadOptions
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_TABLES = (
-    ".csv",
-    ".tsv",
-    ".parquet",
-    ".pq",
-    ".feather",
-    ".arrow",
-    ".jsonl",
-    ".ndjson",
-    *_WORKBOOKS,
-)
+_COLUMNAR = (".parquet", ".pq", ".feather", ".arrow")
+_TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", *_COLUMNAR, *_WORKBOOKS)
 _TABLES_OR_NOTES = (".txt", ".json", ".dat", ".tab")
 _NEVER_DATA = (".nudge", ".onnx", ".html", ".md")
 
@@ -94,6 +85,11 @@ def fitted_in(frame: pl.DataFrame, file: Path, root: Path, names: Sequence[str])
     return pl.DataFrame([frame.get_column(name) for name in names]) if names else frame
 
 
+def joint_separator(separators: Iterable[str | None]) -> str | None:
+    """Commas imply decimal points, which must not be assumed of any other file's rows."""
+    return min(filter(None, separators), key=lambda each: each == ",", default=None)
+
+
 def read_path(path: Path, options: ReadOptions) -> Contents:
     if not path.is_dir():
         return read_file(path, options)
@@ -103,6 +99,4 @@ def read_path(path: Path, options: ReadOptions) -> Contents:
         frames.append(fitted_in(frame, file, path, frames[0].columns if frames else ()))
     with reading(path):
         joined = pl.concat(frames, how="vertical_relaxed")
-    # Commas imply decimal points, which must not be assumed of any other file's rows.
-    separators = {separator for _, separator in tables.values() if separator}
-    return Contents(joined, min(separators, key=lambda each: each == ",", default=None))
+    return Contents(joined, joint_separator(separator for _, separator in tables.values()))

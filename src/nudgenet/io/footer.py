@@ -15,6 +15,7 @@ from nudgenet.parsing.cells import Cells
 from nudgenet.parsing.markers import GAPS_AMONG_VALUES, folded
 from nudgenet.parsing.notation import NUMBERS, Parsed
 from nudgenet.parsing.numbers import read_number
+from nudgenet.parsing.series import computed
 from nudgenet.phrasing import count_of
 
 TAIL_ROWS = 50  # How far up to look.
@@ -158,9 +159,10 @@ def without_empty_columns(body: pl.DataFrame, header: Header) -> pl.DataFrame:
 
 def is_filled(body: pl.DataFrame) -> np.ndarray:
     first = body.to_series(0)
-    # Text that starts with a space sorts before "!", which is far quicker to test than to strip.
-    may_be_blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()
-    blank = may_be_blank.arg_true()
+    may_be_blank = pl.first().is_null()
+    if first.dtype == pl.String:  # A leading space sorts before "!", which is quicker than a strip.
+        may_be_blank |= pl.first() < "!"
+    blank = computed(first, may_be_blank).arg_true()
     for series in body:
         if blank.is_empty():
             break
@@ -168,6 +170,10 @@ def is_filled(body: pl.DataFrame) -> np.ndarray:
     mask = np.ones(body.height, bool)
     mask[blank.to_numpy()] = False
     return mask
+
+
+def _end_of(mask: np.ndarray) -> int:
+    return len(mask) - int(mask[::-1].argmax()) if mask.any() else 0
 
 
 def data_rows(
@@ -179,20 +185,19 @@ def data_rows(
     """Without totals or empty rows. `earlier` are the parts above, or None if more parts follow."""
     if body.width < 2:
         return body  # In a single column, an empty row is a gap.
-    is_data = is_filled(body)
-    is_kept = np.ones_like(is_data) if keeps_empty else is_data.copy()
-    end = body.height
+    is_data, end = is_filled(body), body.height
+    is_kept = is_data | keeps_empty
     if earlier is not None:
-        end = len(np.trim_zeros(is_data, "b"))
+        end = _end_of(is_data)
         summary = summary_rows(
             body.head(end).tail(TAIL_ROWS).rows(),
             end,
             lambda index: map(_columns_of, itertools.chain(earlier, [body.head(index)])),
             source,
         )
-        is_data[summary] = is_kept[summary] = False
-        end = len(np.trim_zeros(is_data, "b"))
-        is_data[summary], is_kept[end:] = True, False
+        is_kept[summary] = False
+        end = _end_of(is_data & is_kept)
+        is_kept[end:] = False
     if not keeps_empty and (empty := np.flatnonzero(~is_data[:end])).size:
         warn(
             f"{source}: left out {count_of(empty.size, 'empty row')} among the data, "

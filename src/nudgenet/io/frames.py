@@ -105,5 +105,4 @@ def series_of(name: str, cells: Cells) -> pl.Series:
     values = cells.values
     if len(set(map(type, values))) != 1:
         values = list(map(str, values))
-    series = pl.Series(name, [*values, None], None if values else pl.String)
-    return series.gather(cells.codes % len(series))
+    return pl.Series(name, [*values, None], None if values else pl.String).gather(cells.codes)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from nudgenet.errors import NudgeError, warn
+from nudgenet.parsing.series import collected
 from nudgenet.phrasing import count_of
 
 MAX_COLUMNS = 50_000
@@ -32,7 +33,9 @@ def long_cell_error(place: str) -> NudgeError:
 
 
 def check_cells(frame: pl.DataFrame, source: str) -> None:
-    for longest in frame.select(pl.col(pl.String).str.len_bytes().max()):
+    for longest in collected(
+        frame.lazy().select(pl.col(pl.String).str.len_bytes().max()), len(frame)
+    ):
         if (longest.item() or 0) > MAX_CELL_LENGTH:
             too_long = frame.get_column(longest.name).str.len_chars() > MAX_CELL_LENGTH
             if too_long.any():

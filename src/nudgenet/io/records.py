@@ -70,15 +70,17 @@ def _series(name: str, values: list[Any]) -> pl.Series:
 
 def _records(text: bytes, source: str, is_lines: bool) -> Iterator[Any]:
     """Of values that follow one another, or of a lone document."""
-    if any(each in text for each in (b"NaN", b"Infinity", b"//", b"```")):
-        text = _LOOSE.sub(lambda found: found[1] + _STRICT[found[2]], text)
 
     def error(place: int, problem: str) -> NudgeError:
         line = text[: place + 1].rstrip().count(b"\n") + 1
         return NudgeError(f"{source}, line {line}, {problem}.", cause="invalid JSON")
 
     try:
-        values = _SPLITTER.decode_lines(text)
+        try:
+            values = _SPLITTER.decode_lines(text)
+        except msgspec.DecodeError:
+            text = _LOOSE.sub(lambda found: found[1] + _STRICT[found[2]], text)
+            values = _SPLITTER.decode_lines(text)
         for index, value in enumerate(map(_DECODER.decode, values)):
             if type(value) not in (dict, list):
                 end = 0
@@ -105,13 +107,16 @@ def read_json(text: bytes, source: str, is_lines: bool) -> pl.DataFrame:
         if not _all_are(batch, dict):
             remedy = 'Write each row as an object, as in {"a": 1}.'
             raise NudgeError(f"{source} is JSON, but not a table.", remedy, cause="not a table")
-        keys = dict.fromkeys(itertools.chain.from_iterable(batch))
-        added, n_cells = [key for key in keys if key not in columns], n_cells + sum(map(len, batch))
+        keys = list(itertools.chain.from_iterable(batch))
+        is_even = keys == list(columns) * len(batch)  # As it usually is.
+        added = [] if is_even else [key for key in dict.fromkeys(keys) if key not in columns]
+        n_cells += sum(map(len, batch))
         grid.check_width(width := len(columns) + len(added), source)
         n_absent = (n_rows + len(batch)) * width - n_cells
         grid.check_absent(n_absent, source, "Drop the keys that few records have.")
         columns |= {name: [None] * n_rows for name in added}
-        for name, column in columns.items():
-            column += map(dict.get, batch, itertools.repeat(name))
+        cells = list(itertools.chain.from_iterable(map(dict.values, batch))) if is_even else []
+        for place, (name, column) in enumerate(columns.items()):
+            column += cells[place::width] or map(dict.get, batch, itertools.repeat(name))
         n_rows += len(batch)
     return pl.DataFrame(list(itertools.starmap(_series, columns.items())))

@@ -4,7 +4,7 @@ import os
 import sys
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -61,11 +61,18 @@ class Table(ABC):
     @abstractmethod
     def without(self, rows: list[int]) -> "Table": ...
 
-    @abstractmethod
+    def _as_polars(self) -> Iterable[pl.Series]:
+        return (series_of(name, self.cells(name)) for name in self.names)
+
     def with_columns(
         self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
     ) -> Any:
         """The table's own columns followed by these, for all rows or the chosen ones."""
+        require_polars()
+        renamed = self._making_way_for(columns)
+        own = [each.alias(renamed.get(each.name, each.name)) for each in self._as_polars()]
+        joined = pl.DataFrame([*own, *self.result(columns)])
+        return joined if rows is None else joined[rows]
 
     def result(self, columns: Mapping[str, np.ndarray]) -> Any:
         """A frame of results, a row for each of this table's, of the kind that its caller uses."""
@@ -108,15 +115,6 @@ class Table(ABC):
             warn(f"The table already had such results. Kept its {moves}.", cause="renamed")
         return renamed
 
-    def _appended(
-        self, frame: pl.DataFrame, columns: Mapping[str, np.ndarray], rows: np.ndarray | None
-    ) -> pl.DataFrame:
-        require_polars()
-        renamed = self._making_way_for(columns)
-        own = [series.alias(renamed.get(series.name, series.name)) for series in frame]
-        joined = pl.DataFrame([*own, *Table.result(self, columns)])
-        return joined if rows is None else joined[rows]
-
 
 class PolarsTable(Table):
     def __init__(self, frame: pl.DataFrame, separator: str | None = None) -> None:
@@ -145,10 +143,8 @@ class PolarsTable(Table):
     def without(self, rows: list[int]) -> Table:
         return PolarsTable(self.frame.filter(~pl.int_range(pl.len()).is_in(rows)))
 
-    def with_columns(
-        self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
-    ) -> Any:
-        return self._appended(self.frame, columns, rows)
+    def _as_polars(self) -> Iterable[pl.Series]:
+        return self.frame
 
 
 class _PandasTable(Table):
@@ -219,12 +215,6 @@ class ColumnsTable(Table):
                 for name, values in self.columns.items()
             }
         )
-
-    def with_columns(
-        self, columns: Mapping[str, np.ndarray], rows: np.ndarray | None = None
-    ) -> Any:
-        own = [series_of(name, self.cells(name)) for name in self.names]
-        return self._appended(pl.DataFrame(own), columns, rows)
 
 
 class _RowTable(ColumnsTable):

@@ -11,7 +11,7 @@ from nudgenet.parsing.cells import Categorical, key_of, trimmed
 from nudgenet.parsing.formats import ColumnFormat
 from nudgenet.parsing.markers import GAPS, TRUTHS, folded
 from nudgenet.parsing.series import Text
-from nudgenet.parsing.units import CURRENCY, ROUGHLY, is_english, is_money
+from nudgenet.parsing.units import CURRENCY, ROUGHLY, currency_codes, is_english
 
 _LONGEST_EXACT = 15  # A float holds this many digits.
 _LEADING_ZERO = re.compile(r"\s*0\d+\s*")
@@ -47,15 +47,14 @@ def _is_prefixed_codes(sample: Sequence[str]) -> bool:
     if joints <= {" ", ". "} and all(re.fullmatch(r"\d\d+[.,]\d\d", each) for each in numbers):
         return False  # Cents.
     is_serial = joints == {""} and (min(map(len, words)) == 1 or len(set(map(len, numbers))) == 1)
-    return is_serial or len(words) > 3 or not all(map(is_money, words))
+    return is_serial or len(words) > 3 or not all(map(currency_codes, words))
 
 
 def _is_phrases(sample: Sequence[str]) -> bool:
     """Such as 12 Oak St or 2Story. The words beside a column's numbers are few, or are units."""
     names = [match[1] for value in sample if (match := _PROPER_NAME.fullmatch(value))]
-    if 2 * sum(not (is_english(each) or is_english(each.split()[0])) for each in names) > len(
-        sample
-    ):
+    n_names = sum(not (is_english(each) or is_english(each.split()[0])) for each in names)
+    if 2 * n_names > len(sample):
         return True
     found = {each for value in sample for each in re.findall(r"(\d?)([A-Za-z]{3,})", value)}
     digit_before = {word: digit for digit, word in sorted(found) if not is_english(word)}
@@ -66,14 +65,11 @@ def is_codes(text: Text, sample: Sequence[Any], form: str) -> bool:
     """Whether a column is of labels, although they could be read in this form."""
     texts = [str(value).strip() for value in sample]
     if form == "numbers":
-        if not re.search(r"[^\W\d]", "".join(texts)):
-            return _is_digit_codes(text, texts)
+        if _is_digit_codes(text, texts):
+            return True
         with_digits = [each for each in texts if re.search(r"\d", each)]
-        return (
-            _is_digit_codes(text, texts)
-            or _is_phrases(with_digits)
-            or _is_prefixed_codes(with_digits)
-        )
+        has_letters = re.search(r"[^\W\d]", "".join(texts))
+        return bool(has_letters) and (_is_phrases(with_digits) or _is_prefixed_codes(with_digits))
     # Set-10 and Set-11 are hardly two Septembers in Italian.
     word, *others = {re.sub(r"-\d\d$", "", each) for each in texts}
     return not others and word.isalpha() and word.lower() not in locales.months(locales.ENGLISH)

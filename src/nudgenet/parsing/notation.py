@@ -146,6 +146,8 @@ class Parsed:
     readings, is_unparsed: for each distinct value of those
     """
 
+    _zoned: pl.Series | None  # The text, if Polars read it as moments with zones.
+
     def __init__(
         self,
         text: Text,
@@ -173,8 +175,8 @@ class Parsed:
         self.votes = Votes.of(pairs, rest.counts())
 
     def read_without_bulk(self) -> None:
-        self._bulk: pl.Series | None = None
-        self.bulk_convention, self._rest_rows = None, np.arange(0)
+        self._bulk: np.ndarray | None = None
+        self.bulk_convention, self._zoned, self._rest_rows = None, None, np.arange(0)
         self._read_rest(categorical_of(self.text), self.known)
 
     def _read_in_bulk(self, text: pl.Series) -> bool:
@@ -187,7 +189,8 @@ class Parsed:
         if reader is None:
             return False
         bulk = computed(text, reader)
-        self._bulk, self.bulk_convention = bulk, convention
+        self._bulk, self.bulk_convention = bulk.to_numpy(), convention
+        self._zoned = text if getattr(bulk.dtype, "time_zone", None) else None
         self._rest_rows = np.arange(0)
         if bulk.null_count() > text.null_count():
             self._rest_rows = (bulk.is_null() & text.is_not_null()).arg_true().to_numpy()
@@ -230,10 +233,6 @@ class Parsed:
         chosen, other = self.readings.pairs[:, place], self.readings.pairs[:, 1 - place]
         return np.where(np.isnan(chosen), other, chosen)
 
-    @functools.cached_property
-    def _bulk_cells(self) -> Any:
-        return None if self._bulk is None else self._bulk.to_numpy()
-
     def _per_row(self, per_value: np.ndarray, gap: Any, bulk: Any) -> np.ndarray:
         rest = self.rest.per_row(per_value, gap, per_value.dtype)
         if self._bulk is None or not len(rest):
@@ -243,13 +242,12 @@ class Parsed:
         return merged
 
     def cells(self, convention: Any) -> np.ndarray:
-        return self._per_row(self.per_value(convention), self.notation.gap, self._bulk_cells)
+        return self._per_row(self.per_value(convention), self.notation.gap, self._bulk)
 
     def offsets(self) -> Offsets | None:
         """Of dates, if any has a zone."""
-        is_zoned = self._bulk is not None and getattr(self._bulk.dtype, "time_zone", None)
-        if isinstance(self.text, pl.Series) and is_zoned:
-            bulk = dates.offsets_in_bulk(self.text)
+        if self._zoned is not None:
+            bulk = dates.offsets_in_bulk(self._zoned)
         elif np.isnan(self.readings.offsets).all():
             return None
         else:

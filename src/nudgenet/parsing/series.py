@@ -1,6 +1,6 @@
 """Work on a column that Polars holds."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import polars as pl
 
@@ -11,10 +11,14 @@ Text: TypeAlias = Categorical | pl.Series
 _QUICKER_IN_POLARS, _WORTH_SHARING = 2500, 50_000  # Rows.
 
 
+def collected(query: pl.LazyFrame, n_rows: int) -> pl.DataFrame:
+    """The streaming engine shares a long column among the cores."""
+    return query.collect(engine="streaming" if n_rows > _WORTH_SHARING else "in-memory")
+
+
 def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
-    """An expression of `pl.first()`. The streaming engine shares a long column among the cores."""
-    engine: Any = "streaming" if len(series) > _WORTH_SHARING else "in-memory"
-    return series.to_frame("values").lazy().select(expression).collect(engine=engine).to_series()
+    """An expression of `pl.first()`."""
+    return collected(series.to_frame("values").lazy().select(expression), len(series)).to_series()
 
 
 def categorical_of(text: Text) -> Categorical:

@@ -86,15 +86,11 @@ def _sizes_by_stem(translated: bool) -> dict[str, dict[str, float]]:
     return sizes
 
 
-def _codes_of(word: str) -> set[str]:
+def currency_codes(word: str) -> set[str]:
     """Php is PHP, but Top 10 is not in Tongan money, and a lone r or k is not a symbol."""
     key = word.rstrip(".").lower()
     is_word = key in _CODES_OR_WORDS or len(key) == 1
     return set() if is_word and word != word.upper() else locales.currencies().get(key, set())
-
-
-def is_money(word: str) -> bool:
-    return bool(_codes_of(word))
 
 
 @lru_cache(1024)
@@ -106,7 +102,7 @@ def sizes_of(unit: str) -> dict[str, float]:
         return english
     if len(unit) < 2 and unit.isascii():
         return {}
-    money = dict.fromkeys(_codes_of(unit), 1.0)
+    money = dict.fromkeys(currency_codes(unit), 1.0)
     return money or _sizes_by_stem(True).get(_stem(unit), {})
 
 
