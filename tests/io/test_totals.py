@@ -94,3 +94,12 @@ def test_a_frame_is_not_trained_on_its_totals_but_keeps_them_in_predictions(save
         model = nudgenet.train(table, "sales", ignore="shop", effort="fast", epochs=3)
         assert len(model.predict(table)) == 7
     assert [each.cause for each in heard].count("footer") == 1
+
+
+def test_subtotals_are_left_out_but_a_brand_called_total_is_not(read_text):
+    names, rows = SALES.split("\n", 1)
+    report = f"{names}\n{rows}Subtotal,21,2103\n{rows}East total,21,2103\nGrand total,42,4206\n"
+    with pytest.warns(NudgeWarning) as heard:
+        assert read_text(report) == read_text(SALES + rows)
+    assert [each.message.cause for each in heard] == ["subtotals", "footer"]
+    assert len(read_text(f"{names}\n" + f"{rows}Total,9,900\n" * 3)["shop"]) == 21

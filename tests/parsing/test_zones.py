@@ -11,6 +11,9 @@ import pytest
 
 import nudgenet
 from nudgenet import NudgeWarning
+from nudgenet.io.columns import read_as
+from nudgenet.io.tables import open_table
+from nudgenet.parsing.formats import ColumnFormat
 
 QUICK = {"target": "y", "effort": "fast", "epochs": 3, "members": 1}
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -88,3 +91,12 @@ def test_onnx_is_fed_local_time(tmp_path):
     fed = np.array([each.timestamp() + each.utcoffset().total_seconds() for each in moments])
     (got,) = onnxruntime.InferenceSession(path).run(["predicted_y"], {"at": fed})
     assert got == pytest.approx(model.predict({"at": moments})["predicted_y"].to_numpy(), abs=1e-3)
+
+
+def test_a_format_that_names_no_zone_stays_in_utc():
+    """Those of format 1 name none."""
+    moments = moments_in(BERLIN)
+    in_utc = [each.astimezone(UTC).replace(tzinfo=None) for each in moments]
+    for wrap in SOURCES.values():
+        cells = read_as(open_table(wrap(moments)), "at", "dates", ColumnFormat("dates"))
+        assert cells.tolist() == in_utc

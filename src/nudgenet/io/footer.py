@@ -21,7 +21,9 @@ from nudgenet.phrasing import count_of
 TAIL_ROWS = 50  # How far up to look.
 _SUMMARY_ROWS = 3  # Totals may have averages or notes below them.
 _FEWEST_TERMS, _ROUNDING = 5, 0.005
-_LABEL = re.compile(r"\b(total[es]?|totaal|sum|summe|gesamt|average)\b", re.IGNORECASE)
+_LABEL = re.compile(
+    r"\b((sub)?total[es]?|totaal|sum|(zwischen)?summe|gesamt|average)\b", re.IGNORECASE
+)
 _ANY_UNIT = re.compile(r"(?<=\d) ?[^\W\d]{1,4}\.?\s*$")
 
 ColumnAt: TypeAlias = Callable[[int], Cells | pl.Series]  # A part's column, by its place.
@@ -145,6 +147,28 @@ def _columns_of(frame: pl.DataFrame) -> ColumnAt:
     return lambda place: frame.to_series(place).cast(pl.String)
 
 
+def _without_subtotals(body: pl.DataFrame, source: str) -> pl.DataFrame:
+    """If every labelled row, but for a grand total, sums the rows since the one before."""
+    is_labelled = pl.any_horizontal(False, pl.col(pl.String).str.contains(f"(?i){_LABEL.pattern}"))
+    if body.tail(_SUMMARY_ROWS).filter(is_labelled).is_empty():
+        return body
+    subtotals: list[int] = []
+    for start, row in itertools.pairwise([-1, *body.select(is_labelled).to_series().arg_true()]):
+        run = body[start + 1 : row + 1]
+        if len(run) > 1 and _is_totals(run.tail(TAIL_ROWS).rows(), [_columns_of(run[:-1])]):
+            subtotals.append(row)
+        elif row < body.height - _SUMMARY_ROWS:
+            return body
+    if len(subtotals) < 2:
+        return body
+    warn(
+        f"{source}: left out {len(subtotals):,} rows of subtotals, starting at row "
+        f"{subtotals[0] + 1:,}.",
+        cause="subtotals",
+    )
+    return body.filter(~pl.int_range(pl.len()).is_in(subtotals))
+
+
 def _is_blank(series: pl.Series) -> pl.Series:
     if series.dtype == pl.String:
         return series.str.strip_chars().fill_null("") == ""
@@ -185,6 +209,8 @@ def data_rows(
     """Without totals or empty rows. `earlier` are the parts above, or None if more parts follow."""
     if body.width < 2:
         return body  # In a single column, an empty row is a gap.
+    if earlier == () and not keeps_empty:
+        body = _without_subtotals(body, source)
     is_data, end = is_filled(body), body.height
     is_kept = is_data | keeps_empty
     if earlier is not None:
