@@ -88,6 +88,16 @@ def test_a_streamed_file_tells_of_unparsed_cells_once(shops, small_memory, save)
 def test_rare_values_of_a_number_target_do_not_swell_its_sample(shops, small_memory, save):
     counts = np.random.default_rng(0).pareto(1.5, 30_000).clip(0, 50).round(1) * 10
     path = save(shops(30_000).with_columns(y=counts).write_csv())
-    with parts_of(path, ReadOptions()) as parts, workers_for() as workers:
+    with workers_for() as workers, parts_of(path, ReadOptions(), workers) as parts:
         sample, _ = streaming._sample(parts, Settings(target=["y"]), workers, lambda: 0)
     assert sample.frame["y"].cast(float).mean() == pytest.approx(counts.mean(), rel=0.2)
+
+
+def test_the_survey_stops_when_time_is_short(small_memory, save):
+    path = save("day,y\n" + "01/02/2024,1\n" * 30_000)
+    n_seen = []
+    for time_used in (lambda: 0, lambda: 1):
+        with workers_for() as workers, parts_of(path, ReadOptions(), workers, time_used) as parts:
+            n_seen.append(parts[0].survey["day", "dates"].ambiguous)
+    assert n_seen[0] == 30_000
+    assert n_seen[1] <= parts[0].n_rows

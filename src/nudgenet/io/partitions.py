@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import polars as pl
 
 from nudgenet.errors import recording_warnings
 from nudgenet.io import delimited, dialects, files, folders, footer, grid
+from nudgenet.io.conventions import Survey
 from nudgenet.io.tables import PolarsTable, Table
 from nudgenet.settings import ReadOptions
 
@@ -36,6 +37,7 @@ class Partition:
     earlier: "_Earlier | None" = None  # Only a file's last part has them.
     within: tuple[Path, Path] | None = None  # The file that it is part of, and that file's folder.
     names: tuple[str, ...] = ()  # The columns of that folder's first file.
+    survey: Survey | None = field(default=None, compare=False)  # Of the whole file or folder.
 
     def rows(self) -> pl.DataFrame:
         """As the file has them, with any that are empty or totals."""

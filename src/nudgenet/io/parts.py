@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from nudgenet.workers import Workers
 
 LARGE_BYTES = 256 * 2**20
 _SURVEY_ROWS, _MOST_SURVEYED = 100_000, 32  # At least so many rows, from at most so many parts.
+_SURVEY_TIME = 0.1  # The share of a time limit after which no more parts are surveyed.
 
 Result = TypeVar("Result")
 Message = TypeVar("Message", NudgeError, NudgeWarning)
@@ -36,34 +37,12 @@ def is_large(source: Any, client: Any = None) -> bool:
     return partitions.size_of(source) > least
 
 
-@dataclass(frozen=True)
-class _Part(Partition):
-    """All the parts of a file share one survey of its conventions, so that they read alike.
-
-    The first call of `each_part` has the workers take it, from the parts in `to_survey`.
-    """
-
-    survey: Survey = field(default_factory=dict, compare=False)
-    to_survey: list[Partition] = field(default_factory=list, compare=False)
-
-
-@contextmanager
-def parts_of(source: str | os.PathLike[str], options: ReadOptions) -> Iterator[list[Partition]]:
-    path = Path(source).expanduser().absolute()  # Workers have working folders of their own.
-    with partitions.partitioned(path, options, partitions.PARTITION_BYTES) as parts:
-        if len(parts) > 1:
-            between = random.Random(0).sample(parts[1:-1], min(len(parts), _MOST_SURVEYED) - 2)
-            # Both ends come first, since a file may be sorted.
-            shared: dict[str, Any] = {"survey": {}, "to_survey": [parts[0], parts[-1], *between]}
-            parts = [_Part(**vars(part), **shared) for part in parts]
-        yield parts
-
-
 def _open(part: Partition) -> Table:
     if not part.path.exists():
-        raise NudgeError(f"A worker cannot see {part.path}. Put it where every machine can.")
+        problem = f"A worker cannot see {part.path}."
+        raise NudgeError(problem, "Put it where every machine can.", cause="unseen file")
     table = part.open()
-    if isinstance(part, _Part):
+    if part.survey is not None:
         table.memo[FILE_SURVEY] = part.survey
     return table
 
@@ -74,18 +53,33 @@ def _survey_part(_: None, part: Partition) -> tuple[Survey, int]:
     return survey_of(table), table.n_rows
 
 
-def _surveyed(part: Partition, workers: Workers) -> Partition:
+def _survey(parts: list[Partition], workers: Workers, time_used: Callable[[], float]) -> Survey:
     """Two parts are enough, unless they are small or leave some column in doubt."""
-    if isinstance(part, _Part) and part.to_survey:
-        n_rows = 0
-        for index, (own, n_own) in enumerate(workers.map(_survey_part, None, part.to_survey)):
-            for key, votes in own.items():
-                part.survey[key] = votes.plus(part.survey.get(key, Votes()))
-            n_rows += n_own
-            if index and n_rows >= _SURVEY_ROWS and is_conclusive(part.survey):
-                break
-        part.to_survey.clear()
-    return part
+    between = random.Random(0).sample(parts[1:-1], min(len(parts), _MOST_SURVEYED) - 2)
+    chosen = [parts[0], parts[-1], *between]  # Both ends come first, since a file may be sorted.
+    survey: Survey = {}
+    n_rows = 0
+    for index, (own, n_own) in enumerate(workers.map(_survey_part, None, chosen)):
+        survey |= {key: votes.plus(survey.get(key, Votes())) for key, votes in own.items()}
+        n_rows += n_own
+        is_enough = index and n_rows >= _SURVEY_ROWS and is_conclusive(survey)
+        if is_enough or time_used() >= _SURVEY_TIME:
+            break
+    return survey
+
+
+@contextmanager
+def parts_of(
+    source: str | os.PathLike[str],
+    options: ReadOptions,
+    workers: Workers,
+    time_used: Callable[[], float] = lambda: 0,
+) -> Iterator[list[Partition]]:
+    """They share one survey of the file's conventions, so that they read alike."""
+    path = Path(source).expanduser().absolute()  # Workers have working folders of their own.
+    with partitions.partitioned(path, options, partitions.PARTITION_BYTES) as parts:
+        survey = _survey(parts, workers, time_used) if len(parts) > 1 else None
+        yield [replace(part, survey=survey) for part in parts]
 
 
 def _place_of(part: Partition) -> str:
@@ -135,7 +129,6 @@ def each_part(
     """
     by_kind: dict[tuple[str, str | None], list[NudgeWarning]] = {}
     n_rows, n_unparsed = 0, Counter[Any]()
-    parts = (_surveyed(part, workers) for part in parts)
     for result, held, n_own, unparsed in workers.map(partial(_visit, work), shared, parts):
         n_rows += n_own
         n_unparsed.update(unparsed)

@@ -119,7 +119,7 @@ class Model(ModelState):
     def _each_part(
         self, work: Callable[["Model", Table], Any], path: Any, client: Any, options: dict[str, Any]
     ) -> Iterator[Any]:
-        with workers_for(client) as workers, parts_of(path, row_for_row(options)) as parts:
+        with workers_for(client) as workers, parts_of(path, row_for_row(options), workers) as parts:
             yield from each_part(partial(_on_part, work), self, parts, workers)
 
     def predict(

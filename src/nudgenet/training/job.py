@@ -80,7 +80,7 @@ def open_job(
         runner = Runner(workers, progress, settings.time_limit, started)
         blocks: Sequence[Dataset]
         if folder:
-            with parts_of(table, reading) as parts:
+            with parts_of(table, reading, workers, lambda: runner.time_used) as parts:
                 blocks = store = stream(
                     parts,
                     settings,
