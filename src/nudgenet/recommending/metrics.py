@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nudgenet.engine import Ragged
+from nudgenet.targets.significance import CLEARLY, paired_gain
 
 
 class Judged(NamedTuple):
@@ -13,6 +14,9 @@ class Judged(NamedTuple):
     ndcg: np.ndarray
     recall: np.ndarray
     n_listed: int
+
+    def clearly_beats(self, rival: "Judged") -> bool:
+        return len(self.ndcg) > 1 and paired_gain(-self.ndcg, -rival.ndcg) > CLEARLY
 
     def scores(self, n_candidates: int) -> dict[str, float]:
         means = {"ndcg": float(self.ndcg.mean()), "recall": float(self.recall.mean())}

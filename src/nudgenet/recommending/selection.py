@@ -1,5 +1,6 @@
 """Holding choices out, and choosing by them: a candidate, the companions' gain and the recency."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from nudgenet.recommending.metrics import Judged, judge
 
 TOP = 10
 _HELD_OUT_SHARE, _MOST_LATEST = 0.2, 10  # Of a user's choices.
-_GAINS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0)
+_GAINS = (0.0, 0.5, 1.0, 1.7, 3.0, 5.0, 9.0)
 _RECENCIES = (0.0, 0.1, 1.0)
 
 
@@ -22,7 +23,7 @@ class HeldOut(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    gain: float = 4.0
+    gain: float = 1.0
     recency: float = 0.0
     judged: Judged | None = None
 
@@ -62,6 +63,14 @@ def tune(held_out: HeldOut | None, net: RankingNet) -> Tuning:
             for gain, own in zip(_GAINS, lists, strict=True)
         ]
     return max(tried, key=lambda tuning: tuning.ndcg)
+
+
+def contenders(tunings: Sequence[Tuning]) -> list[int]:
+    """The best, and the next best unless it is clearly worse. Two that tie do better together."""
+    best, *others = sorted(range(len(tunings)), key=lambda at: -tunings[at].ndcg)
+    if others and (first := tunings[best].judged) and (second := tunings[others[0]].judged):
+        return [best] if first.clearly_beats(second) else [best, others[0]]
+    return [best]
 
 
 def judge_popularity(held_out: HeldOut, n_likes: np.ndarray) -> Judged:

@@ -8,24 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nudgenet.data.roles import role_formats
-from nudgenet.engine import Ragged, RankingNet, RankingStart
+from nudgenet.engine import Ragged, RankingStart
 from nudgenet.errors import NudgeError, warn
 from nudgenet.io.columns import ColumnFormat
 from nudgenet.io.tables import Table, open_table
 from nudgenet.parsing.cells import Categorical
 from nudgenet.recommending.catalog import Catalog, fit_catalog
+from nudgenet.recommending.ensemble import fit_ensemble
 from nudgenet.recommending.feedback import fit_feedback
 from nudgenet.recommending.file import check_size
 from nudgenet.recommending.histories import Histories, Roles, warn_of_blanks
-from nudgenet.recommending.member import Member
-from nudgenet.recommending.plan import Plan, Recipe, make_plan
+from nudgenet.recommending.plan import Plan, make_plan
 from nudgenet.recommending.recommender import Recommender
-from nudgenet.recommending.selection import HeldOut, Tuning, hold_out, judge_popularity, tune
+from nudgenet.recommending.selection import HeldOut, Tuning, hold_out, judge_popularity
 from nudgenet.recommending.state import Summary, Validation
 from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
 from nudgenet.runtime.runner import ProgressCallback, Runner, now
 from nudgenet.settings import RecommenderSettings, Settings, split_recommender_options
-from nudgenet.targets.significance import CLEARLY, paired_gain
 from nudgenet.workers import workers_for
 
 _SCORING_TIME = 0.1  # The share of a time limit that is kept for scoring.
@@ -74,7 +73,7 @@ def train_recommender(
                 options={"time_limit": None},
                 cause="no time",
             )
-        net, tuning = _fit(plan, start, whole, held_out, settings.seed, runner)
+        net, tuning = fit_ensemble(plan, start, whole, held_out, settings.seed, runner)
         if runner.checkpoint and runner.has_time and not runner.is_cut_short:
             runner.checkpoint.remove()
 
@@ -148,47 +147,9 @@ def _start(plan: Plan, data: _Data, histories: Histories) -> RankingStart:
     return RankingStart.of(histories.inputs(), data.features, data.catalog.n_features, plan.reach)
 
 
-def _fit(
-    plan: Plan,
-    start: RankingStart,
-    whole: RankingStart,
-    held_out: HeldOut | None,
-    seed: int,
-    runner: Runner,
-) -> tuple[RankingNet, Tuning]:
-    """Train candidates from `start`, and the best again from `whole`, which holds nothing out.
-
-    All that did well are averaged. If time is short, the candidates get it.
-    """
-
-    def refits_of(recipe: Recipe) -> list[Member]:
-        return [Member(recipe, whole, (seed, 1, index)) for index in range(plan.n_refits)]
-
-    def score(_: None, member: Member) -> tuple[RankingNet, Tuning]:
-        return (net := member.net(start)), tune(held_out, net)
-
-    candidates = [Member(each, start, (seed, 0, at)) for at, each in enumerate(plan.candidates)]
-    n_candidates = len(candidates)
-    refits = refits_of(plan.candidates[0]) if n_candidates == 1 else []  # Nothing to wait for.
-    part = 1.0 if refits else n_candidates / (n_candidates + plan.n_refits)
-    runner.run(candidates + refits, [start] * n_candidates + [whole] * len(refits), part)
-    nets, tunings = zip(*runner.workers.map_together(score, None, candidates), strict=True)
-    best = max(range(n_candidates), key=lambda index: tunings[index].ndcg)
-    n_trained = candidates[best].schedule.rows_done
-    del candidates
-
-    kept, tuning = [nets[best]], tunings[best]
-    if not refits and runner.has_time and not runner.is_cut_short:
-        refits = refits_of(plan.candidates[best])
-        runner.run(refits, [whole] * len(refits), 1 - part)
-    refitted = [each.net(whole) for each in refits if 2 * each.schedule.rows_done > n_trained]
-    return RankingNet.average(refitted + kept).with_gain(tuning.gain), tuning
-
-
 def _validation(held_out: HeldOut | None, tuning: Tuning, start: RankingStart) -> Validation | None:
     if held_out is None or tuning.judged is None:
         return None
     popular, n_items = judge_popularity(held_out, start.n_likes), len(start.n_likes)
-    ours = tuning.judged
-    is_better = len(ours.ndcg) > 1 and paired_gain(-ours.ndcg, -popular.ndcg) > CLEARLY
-    return Validation(len(ours.ndcg), ours.scores(n_items), popular.scores(n_items), is_better)
+    scores = tuning.judged.scores(n_items), popular.scores(n_items)
+    return Validation(len(popular.ndcg), *scores, tuning.judged.clearly_beats(popular))

@@ -25,11 +25,10 @@ class RankingRecipe(NamedTuple):
     width: int = 128
     batch_size: int = 32
     window: int = 128
-    dropout: float = 0.3
-    hiding: float = 0.5
+    dropout: float = 0.15
+    hiding: float = 0.65
     decay: float = 0.1
     embedding_dropout: float = 0.25
-    companion_gain: float = 0.5
     companion_rate: float = 100.0
 
 
@@ -93,7 +92,7 @@ class RankingLearner:
         rng, n_items = np.random.default_rng(seed), len(start.priors)
         table = aligned_matrix(n_items + start.n_features, recipe.width)
         _initialize(start.choices, rng, table[:n_items])
-        layer = start.companions.with_values(start.companions.values * recipe.companion_gain)
+        layer = start.companions.with_values(start.companions.values)  # A copy.
         self.parameters, self.n_steps = Parameters(table, layer, start.priors), 0
         self._optimizer = np.zeros((len(table), 2), np.float32)
         self._unit_masks = mask_pool(recipe.dropout, recipe.width, np.float32, rng)

@@ -1,0 +1,48 @@
+"""Training candidates, choosing among them, and training the chosen again on every choice."""
+
+from collections.abc import Sequence
+
+from nudgenet.engine import RankingNet, RankingStart
+from nudgenet.recommending.member import Member
+from nudgenet.recommending.plan import Plan
+from nudgenet.recommending.selection import HeldOut, Tuning, contenders, tune
+from nudgenet.runtime.runner import Runner
+
+
+def fit_ensemble(
+    plan: Plan,
+    start: RankingStart,
+    whole: RankingStart,
+    held_out: HeldOut | None,
+    seed: int,
+    runner: Runner,
+) -> tuple[RankingNet, Tuning]:
+    """Candidates train from `start`, and refits from `whole`, which holds nothing out.
+
+    The chosen candidates and their refits are averaged. If time is short, the candidates get it.
+    """
+
+    def refits_of(chosen: Sequence[int]) -> list[Member]:
+        recipes = [plan.candidates[chosen[at % len(chosen)]] for at in range(plan.n_refits)]
+        return [Member(recipe, whole, (seed, 1, at)) for at, recipe in enumerate(recipes)]
+
+    def score(_: None, member: Member) -> tuple[RankingNet, Tuning]:
+        net = member.net(start)
+        return net, tune(held_out, net)
+
+    candidates = [Member(each, start, (seed, 0, at)) for at, each in enumerate(plan.candidates)]
+    n_candidates = len(candidates)
+    refits = refits_of([0]) if n_candidates == 1 else []  # With no choice to wait for.
+    part = 1.0 if refits else n_candidates / (n_candidates + plan.n_refits)
+    runner.run(candidates + refits, [start] * n_candidates + [whole] * len(refits), part)
+    nets, tunings = zip(*runner.workers.map_together(score, None, candidates), strict=True)
+    chosen = contenders(tunings)
+    kept, n_trained = [nets[at] for at in chosen], candidates[chosen[0]].schedule.rows_done
+    del candidates, nets
+    tuning = tunings[chosen[0]] if len(kept) == 1 else tune(held_out, RankingNet.average(kept))
+
+    if not refits and runner.has_time and not runner.is_cut_short:
+        refits = refits_of(chosen)
+        runner.run(refits, [whole] * len(refits), 1 - part)
+    refitted = [each.net(whole) for each in refits if 2 * each.schedule.rows_done >= n_trained]
+    return RankingNet.average(refitted + kept).with_gain(tuning.gain), tuning
