@@ -19,11 +19,11 @@ def fit_ensemble(
 ) -> tuple[RankingNet, Tuning]:
     """Candidates train from `start`, and refits from `whole`, which holds nothing out.
 
-    The chosen candidates and their refits are averaged. If time is short, the candidates get it.
+    The refits are averaged, unless time ran so short that the candidates trained for longer.
     """
 
     def refits_of(chosen: Sequence[int]) -> list[Member]:
-        recipes = [plan.candidates[chosen[at % len(chosen)]] for at in range(plan.n_refits)]
+        recipes = [plan.refits[chosen[at % len(chosen)]] for at in range(plan.n_refits)]
         return [Member(recipe, whole, (seed, 1, at)) for at, recipe in enumerate(recipes)]
 
     def score(_: None, member: Member) -> tuple[RankingNet, Tuning]:
@@ -33,7 +33,8 @@ def fit_ensemble(
     candidates = [Member(each, start, (seed, 0, at)) for at, each in enumerate(plan.candidates)]
     n_candidates = len(candidates)
     refits = refits_of([0]) if n_candidates == 1 else []  # With no choice to wait for.
-    part = 1.0 if refits else n_candidates / (n_candidates + plan.n_refits)
+    trial_steps, refit_steps = n_candidates * plan.candidates[0].n_steps, plan.refits[0].n_steps
+    part = 1.0 if refits else trial_steps / (trial_steps + plan.n_refits * refit_steps)
     runner.run(candidates + refits, [start] * n_candidates + [whole] * len(refits), part)
     nets, tunings = zip(*runner.workers.map_together(score, None, candidates), strict=True)
     chosen = contenders(tunings)
@@ -44,5 +45,6 @@ def fit_ensemble(
     if not refits and runner.has_time and not runner.is_cut_short:
         refits = refits_of(chosen)
         runner.run(refits, [whole] * len(refits), 1 - part)
-    refitted = [each.net(whole) for each in refits if 2 * each.schedule.rows_done >= n_trained]
-    return RankingNet.average(refitted + kept).with_gain(tuning.gain), tuning
+    refitted = [each.net(whole) for each in refits if each.schedule.rows_done >= n_trained]
+    nets_kept = refitted if len(refitted) > 1 else refitted + kept  # One alone gains from company.
+    return RankingNet.average(nets_kept).with_gain(tuning.gain), tuning

@@ -14,41 +14,55 @@ class Recipe(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Each candidate trains without the held-out choices. The best is trained again on all."""
+    """Candidates train without the held-out choices. Each has a recipe for its refits, on all."""
 
     candidates: list[Recipe]
-    reach: int
+    refits: list[Recipe]
     n_refits: int
+    reach: int  # How far apart in a history two items may be, to be companions.
     n_held_out_users: int
 
 
 class _Effort(NamedTuple):
+    """
+    steps: the fewest, and the number past which they grow more slowly than the histories
+    decays: each candidate's, as a factor on the usual one
+    trial: a candidate's share of a refit's steps
+    """
+
     width: int
     window: int
-    reach: int
     epochs: float
-    steps: tuple[int, int]  # The fewest, and the number past which they grow more slowly.
+    steps: tuple[int, int]
     learning_rate: float
     decays: tuple[float, ...]
+    trial: float
     n_refits: int
     n_held_out_users: int
 
 
 _EFFORTS = {
-    "fast": _Effort(32, 64, 40, 2, (60, 200), 0.03, (0.3,), 1, 400),
-    "balanced": _Effort(128, 128, 100, 9, (220, 4_000), 0.0125, (0.07, 1.2), 2, 2_000),
-    "best": _Effort(128, 128, 300, 20, (500, 20_000), 0.01, (0.03, 0.2, 0.8, 2.5), 4, 5_000),
+    "fast": _Effort(32, 64, 2, (60, 200), 0.03, (1,), 1, 1, 400),
+    "balanced": _Effort(128, 256, 16, (350, 3_000), 0.009, (0.4, 2.5), 0.4, 4, 2_000),
+    "best": _Effort(128, 256, 40, (800, 20_000), 0.006, (0.2, 0.6, 1.7, 5), 0.4, 6, 5_000),
 }
 _LARGE_CATALOG = 40_000  # Past it, networks are half as wide: a list costs items times units.
+_NARROWEST = 32
+_CHOICES_PER_DRAW = 128
+_USERS_AT_UNIT_DECAY, _USUAL_DECAYS = 700, (0.05, 0.7)  # Fewer users are sooner memorised.
 
 
 def make_plan(effort: str, lengths: np.ndarray, n_items: int) -> Plan:
-    """`lengths` are the histories'. An epoch draws each once, or once for each window on it."""
-    own, batch_size = _EFFORTS[effort], RankingRecipe().batch_size
-    n_steps = own.epochs * np.maximum(lengths[lengths > 1] / own.window, 1).sum() / batch_size
-    fewest, plenty = own.steps
-    n_steps = max(fewest, min(n_steps, (n_steps * plenty) ** 0.5), n_steps / own.epochs)
-    width = max(own.width // 2, 32) if n_items > _LARGE_CATALOG else own.width
-    networks = [RankingRecipe(width, window=own.window, decay=decay) for decay in own.decays]
-    candidates = [Recipe(network, int(n_steps), own.learning_rate) for network in networks]
-    return Plan(candidates, own.reach, own.n_refits, own.n_held_out_users)
+    """`lengths` are the histories'. An epoch draws each once, or a long one several times."""
+    own, batch_size, lengths = _EFFORTS[effort], RankingRecipe().batch_size, lengths[lengths > 1]
+    per_epoch = np.maximum(lengths / _CHOICES_PER_DRAW, 1).sum() / batch_size
+    (fewest, plenty), wanted = own.steps, own.epochs * per_epoch
+    n_steps = int(max(fewest, per_epoch, min(wanted, (wanted * plenty) ** 0.5)))
+    width = max(own.width // 2, _NARROWEST) if n_items > _LARGE_CATALOG else own.width
+    usual = float(np.clip(_USERS_AT_UNIT_DECAY / max(len(lengths), 1), *_USUAL_DECAYS))
+
+    networks = [RankingRecipe(width, window=own.window, decay=usual * x) for x in own.decays]
+    refits = [Recipe(network, n_steps, own.learning_rate) for network in networks]
+    trial = int(n_steps * own.trial), own.learning_rate / own.trial**0.7
+    candidates = [Recipe(network, *trial) for network in networks]
+    return Plan(candidates, refits, own.n_refits, own.window * 3 // 4, own.n_held_out_users)

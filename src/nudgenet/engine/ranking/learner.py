@@ -15,7 +15,7 @@ from nudgenet.engine.ranking.net import RankingNet, multiply, priors_of
 from nudgenet.engine.ranking.step import Options, Parameters, new_workspace, train_steps
 
 N_SAMPLED = 512
-_DEVIATION = 0.08  # Of an embedding's weights, at the start.
+_DEVIATION = 0.05  # Of an embedding's weights, at the start.
 _USERS_TO_SCALE_BY = 128
 
 
@@ -29,7 +29,7 @@ class RankingRecipe(NamedTuple):
     hiding: float = 0.65
     decay: float = 0.1
     embedding_dropout: float = 0.25
-    companion_rate: float = 100.0
+    companion_rate: float = 30.0
 
 
 class RankingStart(NamedTuple):

@@ -19,7 +19,7 @@ def sampled_softmax(
     stands for `multiplicities[i]` items in the softmax's sum, which is then the whole catalogue's.
     """
     largest, weight, loss = logits[first], 0.0, 0.0
-    for column in range(first + n_targets):
+    for column in range(first, first + n_targets):  # `exp` bounds any rival that is far ahead.
         largest = logits[column] if logits[column] > largest else largest
     for index in range(n_targets):
         weight += targets[index]

@@ -19,6 +19,7 @@ from nudgenet.engine.cpu.matrix import (
     columns_of,
     dot_row,
     fill,
+    prefetch_row,
     rows_of,
     view,
 )
@@ -40,6 +41,8 @@ from nudgenet.engine.ranking.batch import (
     uniform,
 )
 from nudgenet.engine.ranking.loss import sampled_softmax
+
+_AHEAD = 6  # Rows of the table that are fetched before they are needed.
 
 
 class Parameters(NamedTuple):
@@ -117,6 +120,7 @@ def train_steps(
         n_items = batch.sizes[1]
         loss += _gradients(choices, rate, step, options, unit_masks, batch, work, parameters)
         for slot in range(batch.sizes[1]):
+            prefetch_row(parameters.table, batch.rows[min(slot + _AHEAD, batch.sizes[1] - 1)])
             row, gradient = batch.rows[slot], rows_of(work.grad_vectors, slot, 1)
             if slot >= n_items or _is_embedded(choices, options, step, row):
                 state, weights = as_matrix(optimizer)[row], as_matrix(parameters.table)[row]
@@ -195,6 +199,7 @@ def _item_vectors(
     table, features = as_matrix(parameters.table), choices.features
     for slot in range(batch.sizes[1]):
         item, vector = batch.rows[slot], work.vectors[slot]
+        prefetch_row(parameters.table, batch.rows[min(slot + _AHEAD, batch.sizes[1] - 1)])
         fill(0, rows_of(work.vectors, slot, 1))
         if _is_embedded(choices, options, step, item):
             add_row(table, item, 1.0, vector)
