@@ -13,7 +13,7 @@ from nudgenet.engine.learner import Learner
 from nudgenet.engine.losses import LOSSES, Head, Loss
 from nudgenet.engine.net import Net, predict_together
 from nudgenet.engine.optimizers.update import ParameterGroup, plain_groups
-from nudgenet.engine.ranking.learner import N_SAMPLED, RankingLearner, RankingRecipe, RankingStart
+from nudgenet.engine.ranking.learner import RankingLearner, RankingRecipe, RankingStart
 from nudgenet.engine.ranking.net import RankingNet
 from nudgenet.engine.ranking.tracing import trace_ranking_step
 from nudgenet.engine.scaling import SOFT_LIMIT, Scale, Scaler, soft_clip
@@ -23,7 +23,6 @@ from nudgenet.engine.tracing import DirectStep, LayerStep, TracedStep, trace_ste
 __all__ = [
     "ACTIVATIONS",
     "LOSSES",
-    "N_SAMPLED",
     "SOFT_LIMIT",
     "Curve",
     "Direct",

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from nudgenet.engine import N_SAMPLED, RankingLearner, RankingNet, RankingStart
+from nudgenet.engine import RankingLearner, RankingNet, RankingStart
 from nudgenet.recommending.plan import Recipe
 from nudgenet.runtime.schedule import Schedule
 
@@ -19,10 +19,10 @@ class Member:
         n_rows = recipe.n_steps * network.batch_size * start.can_learn
         self.schedule = Schedule(network.batch_size, recipe.learning_rate, n_rows, max(n_rows, 1))
         n_items = np.minimum(choices.histories.counts, network.window).mean()
-        n_lookups = (n_items + N_SAMPLED / network.batch_size) * (
+        n_lookups = (n_items + start.n_sampled / network.batch_size) * (
             1 + choices.features.counts.mean()
         )
-        self.cost_per_row = float(network.width * (3 * N_SAMPLED + _LOOKUP_COST * n_lookups))
+        self.cost_per_row = float(network.width * (3 * start.n_sampled + _LOOKUP_COST * n_lookups))
         self.latest_losses: tuple[float | None, None] = None, None
         self.recipe, self._seed = recipe, seed
         self._learner: RankingLearner | None = None

@@ -20,6 +20,7 @@ class Plan(NamedTuple):
     refits: list[Recipe]
     n_refits: int
     reach: int  # How far apart in a history two items may be, to be companions.
+    n_sampled: int
     n_held_out_users: int
 
 
@@ -31,6 +32,7 @@ class _Effort(NamedTuple):
     """
 
     width: int
+    n_sampled: int
     window: int
     epochs: float
     steps: tuple[int, int]
@@ -42,27 +44,30 @@ class _Effort(NamedTuple):
 
 
 _EFFORTS = {
-    "fast": _Effort(32, 64, 2, (60, 200), 0.03, (1,), 1, 1, 400),
-    "balanced": _Effort(128, 256, 16, (350, 3_000), 0.009, (0.4, 2.5), 0.4, 4, 2_000),
-    "best": _Effort(128, 256, 40, (800, 20_000), 0.006, (0.2, 0.6, 1.7, 5), 0.4, 6, 5_000),
+    "fast": _Effort(32, 512, 64, 2, (60, 200), 0.03, (1,), 1, 1, 400),
+    "balanced": _Effort(128, 256, 256, 16, (350, 3_000), 0.009, (0.4, 2.5), 0.35, 4, 2_000),
+    "best": _Effort(128, 512, 256, 40, (800, 20_000), 0.006, (0.2, 0.6, 1.7, 5), 0.35, 6, 5_000),
 }
-_LARGE_CATALOG = 40_000  # Past it, networks are half as wide: a list costs items times units.
-_NARROWEST = 32
+_LARGE_CATALOG = 40_000  # Past it, there are fewer hidden units: a list costs items times units.
+_BATCH_SIZE = 32
 _CHOICES_PER_DRAW = 128
 _USERS_AT_UNIT_DECAY, _USUAL_DECAYS = 700, (0.05, 0.7)  # Fewer users are sooner memorised.
 
 
 def make_plan(effort: str, lengths: np.ndarray, n_items: int) -> Plan:
     """`lengths` are the histories'. An epoch draws each once, or a long one several times."""
-    own, batch_size, lengths = _EFFORTS[effort], RankingRecipe().batch_size, lengths[lengths > 1]
-    per_epoch = np.maximum(lengths / _CHOICES_PER_DRAW, 1).sum() / batch_size
+    own, lengths = _EFFORTS[effort], lengths[lengths > 1]
+    per_epoch = np.maximum(lengths / _CHOICES_PER_DRAW, 1).sum() / _BATCH_SIZE
     (fewest, plenty), wanted = own.steps, own.epochs * per_epoch
     n_steps = int(max(fewest, per_epoch, min(wanted, (wanted * plenty) ** 0.5)))
-    width = max(own.width // 2, _NARROWEST) if n_items > _LARGE_CATALOG else own.width
+    width, n_refits = own.width, own.n_refits
+    if n_items > _LARGE_CATALOG and n_refits > 1:
+        width, n_refits = width // 2, n_refits // 2
     usual = float(np.clip(_USERS_AT_UNIT_DECAY / max(len(lengths), 1), *_USUAL_DECAYS))
 
-    networks = [RankingRecipe(width, window=own.window, decay=usual * x) for x in own.decays]
+    networks = [RankingRecipe(width, _BATCH_SIZE, own.window, decay=usual * x) for x in own.decays]
     refits = [Recipe(network, n_steps, own.learning_rate) for network in networks]
     trial = int(n_steps * own.trial), own.learning_rate / own.trial**0.7
     candidates = [Recipe(network, *trial) for network in networks]
-    return Plan(candidates, refits, own.n_refits, own.window * 3 // 4, own.n_held_out_users)
+    reach = own.window * 3 // 4
+    return Plan(candidates, refits, n_refits, reach, own.n_sampled, own.n_held_out_users)

@@ -144,7 +144,8 @@ def _numbered(keys: Categorical, in_order: Sequence[str]) -> np.ndarray:
 
 
 def _start(plan: Plan, data: _Data, histories: Histories) -> RankingStart:
-    return RankingStart.of(histories.inputs(), data.features, data.catalog.n_features, plan.reach)
+    features = data.features, data.catalog.n_features
+    return RankingStart.of(histories.inputs(), *features, plan.reach, plan.n_sampled)
 
 
 def _validation(held_out: HeldOut | None, tuning: Tuning, start: RankingStart) -> Validation | None:

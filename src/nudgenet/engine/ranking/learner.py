@@ -14,20 +14,19 @@ from nudgenet.engine.ranking.batch import Batch, Choices
 from nudgenet.engine.ranking.net import RankingNet, multiply, priors_of
 from nudgenet.engine.ranking.step import Options, Parameters, new_workspace, train_steps
 
-N_SAMPLED = 512
-_DEVIATION = 0.05  # Of an embedding's weights, at the start.
+_LENGTH = 0.55  # Of an embedding, at the start.
 _USERS_TO_SCALE_BY = 128
 
 
 class RankingRecipe(NamedTuple):
     """`width` and `window`, the most choices of a user in one step, are multiples of `PAD`."""
 
-    width: int = 128
-    batch_size: int = 32
-    window: int = 128
+    width: int
+    batch_size: int
+    window: int
+    decay: float
     dropout: float = 0.15
     hiding: float = 0.65
-    decay: float = 0.1
     embedding_dropout: float = 0.25
     companion_rate: float = 30.0
 
@@ -40,10 +39,16 @@ class RankingStart(NamedTuple):
     priors: np.ndarray
     n_likes: np.ndarray
     n_features: int
+    n_sampled: int
 
     @classmethod
-    def of(cls, histories: Ragged, features: Ragged, n_features: int, reach: int) -> "RankingStart":
-        """`histories` and `features` are as in `Choices`, and `reach` as in `companions`."""
+    def of(
+        cls, histories: Ragged, features: Ragged, n_features: int, reach: int, n_sampled: int
+    ) -> "RankingStart":
+        """`histories` and `features` are as in `Choices`, and `reach` as in `companions`.
+
+        n_sampled: the items that a step compares with, a multiple of `PAD`
+        """
         n_items = features.n_rows
         n_users = np.bincount(histories.columns, minlength=n_items)
         has_embedding = n_users >= companions.FEWEST_USERS
@@ -52,8 +57,8 @@ class RankingStart(NamedTuple):
         histories = histories.where((has_embedding | (features.counts > 0))[histories.columns])
         likes = histories.where(histories.values > 0)
         layer = _scaled(companions.initialize(likes, n_items, reach), likes)
-        choices = Choices.new(histories, features, has_embedding, N_SAMPLED)
-        return cls(choices, layer, priors, n_likes, n_features)
+        choices = Choices.new(histories, features, has_embedding, n_sampled)
+        return cls(choices, layer, priors, n_likes, n_features, n_sampled)
 
     @property
     def can_learn(self) -> bool:
@@ -74,15 +79,13 @@ def _set_lengths(table: np.ndarray, lengths: np.ndarray) -> None:
 
 
 def _initialize(choices: Choices, rng: np.random.Generator, table_out: np.ndarray) -> None:
-    """Noise, averaged over each item's users' items, so that items chosen together start alike."""
-    n_items, histories = choices.features.n_rows, choices.histories
-    by_item = histories.transposed(n_items)
-    table_out[:] = rng.integers(-127, 128, table_out.shape, np.int8)
-    table_out /= np.sqrt(by_item.counts + np.float32(1), dtype=np.float32)[:, None]
-    table_out[:] = multiply(by_item, multiply(histories, table_out))
+    """A sum of noise from each of an item's users, so that items chosen together start alike."""
+    histories = choices.histories
+    noise = rng.standard_normal((histories.n_rows, table_out.shape[1]), np.float32)
+    table_out[:] = multiply(histories.transposed(len(table_out)), noise)
     _set_lengths(table_out, choices.has_embedding)
     table_out -= table_out.mean(axis=0)
-    _set_lengths(table_out, choices.has_embedding * (_DEVIATION * table_out.shape[1] ** 0.5))
+    _set_lengths(table_out, choices.has_embedding * _LENGTH)
 
 
 class RankingLearner:
@@ -98,10 +101,14 @@ class RankingLearner:
         self._unit_masks = mask_pool(recipe.dropout, recipe.width, np.float32, rng)
         options = recipe.hiding, recipe.decay, recipe.embedding_dropout, recipe.companion_rate
         self._options = Options(*options, int(rng.integers(2**30)))
-        self._batch = Batch.new(recipe.batch_size, len(table), N_SAMPLED, recipe.window)
+        self._batch = Batch.new(recipe.batch_size, len(table), start.n_sampled, recipe.window)
 
-        n_slots = N_SAMPLED + min(recipe.batch_size * recipe.window, n_items) + start.n_features
-        self._memory, self._regions = new_workspace(self._batch, n_slots, N_SAMPLED, recipe.width)
+        n_slots = (
+            start.n_sampled + min(recipe.batch_size * recipe.window, n_items) + start.n_features
+        )
+        self._memory, self._regions = new_workspace(
+            self._batch, n_slots, start.n_sampled, recipe.width
+        )
 
     def train(self, choices: Choices, rates: np.ndarray) -> float:
         """Take a step at each rate. Returns the sum of the losses of the users drawn."""

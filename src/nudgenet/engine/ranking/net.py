@@ -15,7 +15,7 @@ from nudgenet.engine.cpu.selection import EXCLUDED, RUN, select_best
 from nudgenet.engine.cpu.sparse import Ragged, entries, row_of
 from nudgenet.engine.layers import companions, embedding
 
-_USERS_AT_ONCE = 48
+_USERS_AT_ONCE = 96
 _MOST_LOGITS = 2**23
 _PRIOR_POWER = 0.7  # Of an item's popularity.
 
