@@ -58,7 +58,8 @@ def test_where_tastes_change_the_latest_choices_count_most(train):
     [
         ([1, 2, 3, 4, 4, 5, 5], "rating", 3),
         ([1, 3, 4, 5] * 400 + [99], "rating", 3),
-        ([10, 60, 80, 100], "rating", 55),
+        ([10, 60, 80, 100], "rating", 50.5),
+        ([4, 4, 4, 4, 5], "rating", 3),
         ([-1, 1, 1], "rating", 0),
         ([0, 0, 0, 0, 1], "rating", 0.5),
         (["yes", "yes", "no"], "rating", 0.5),
@@ -75,6 +76,15 @@ def test_ratings_are_told_from_counts(train, ratings, values, kind, middle):
     feedback = train(history, rating="rating").roles.feedback
     assert feedback.kind == kind
     assert kind == "count" or feedback.middle == middle
+
+
+def test_a_quantity_is_a_count_and_its_zeros_are_named(train, ratings):
+    history = ratings.with_columns(orderQty=pl.col("rating") - 1)
+    with pytest.warns(NudgeWarning, match="where the count 'orderQty' is 0"):
+        assert train(history, rating="orderQty").summary.n_choices < len(history)
+    assert train(history, rating="orderQty", missing={"orderQty": 0}).summary.n_choices == len(
+        history
+    )
 
 
 def test_the_kind_of_rating_can_be_set(train, ratings):

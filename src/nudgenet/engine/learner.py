@@ -1,6 +1,6 @@
 """A network being trained: its optimiser's state, its dropout, and the count of its steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ from nudgenet.engine.inputs import Examples
 from nudgenet.engine.layers.dropout import mask_pool
 from nudgenet.engine.net import Net
 from nudgenet.engine.optimizers.update import Optimizer, ParameterGroup
+from nudgenet.engine.resumable import Resumable
 from nudgenet.engine.step import train_steps
 from nudgenet.engine.workspace import new_workspace
 
 
-class Learner:
+class Learner(Resumable):
     """Changes `net` in place. It can be pickled between any two calls, and carries on unchanged.
 
     `dropout` is for hidden units, and `lookup_dropout` for embeddings and curves.
@@ -48,16 +49,6 @@ class Learner:
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {"weights": self.net.parameters, **self._optimizer.arrays()}
-
-    def state_dict(self) -> dict[str, np.ndarray]:
-        """All that sets it apart from a new learner made with the same arguments. Not copies."""
-        return self._arrays() | {"n_steps": np.array([self.n_steps])}
-
-    def load_state_dict(self, state: Mapping[str, np.ndarray]) -> None:
-        """Other names are ignored. Raises KeyError or ValueError for a state that does not fit."""
-        for name, array in self._arrays().items():
-            array[:] = state[name].reshape(array.shape)
-        self.n_steps = int(state["n_steps"].item())
 
     def gradients(self) -> Net:
         """The last batch's gradient of each parameter that is in no group, in that one's place."""

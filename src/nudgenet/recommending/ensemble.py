@@ -30,19 +30,23 @@ def fit_ensemble(
         net = member.net(start)
         return net, tune(held_out, net)
 
-    candidates = [Member(each, start, (seed, 0, at)) for at, each in enumerate(plan.candidates)]
+    n_lists = held_out.n_lists if held_out else 0
+    candidates = [
+        Member(each, start, (seed, 0, at), n_lists) for at, each in enumerate(plan.candidates)
+    ]
     n_candidates = len(candidates)
     refits = refits_of([0]) if n_candidates == 1 else []  # With no choice to wait for.
     trial_steps, refit_steps = n_candidates * plan.candidates[0].n_steps, plan.refits[0].n_steps
     part = 1.0 if refits else trial_steps / (trial_steps + plan.n_refits * refit_steps)
     runner.run(candidates + refits, [start] * n_candidates + [whole] * len(refits), part)
     nets, tunings = zip(*runner.workers.map_together(score, None, candidates), strict=True)
-    chosen = contenders(tunings)
+    can_refit = runner.has_time and not runner.is_cut_short
+    chosen = contenders(tunings)[: None if can_refit else 1]
     kept, n_trained = [nets[at] for at in chosen], candidates[chosen[0]].schedule.rows_done
     del candidates, nets
     tuning = tunings[chosen[0]] if len(kept) == 1 else tune(held_out, RankingNet.average(kept))
 
-    if not refits and runner.has_time and not runner.is_cut_short:
+    if can_refit and not refits and runner.has_time:
         refits = refits_of(chosen)
         runner.run(refits, [whole] * len(refits), 1 - part)
     refitted = [each.net(whole) for each in refits if each.schedule.rows_done >= n_trained]

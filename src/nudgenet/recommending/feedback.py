@@ -6,13 +6,17 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
-from nudgenet.errors import NudgeError
+from nudgenet.errors import NudgeError, warn
+from nudgenet.features.identifiers import plain_name
 from nudgenet.io.columns import ColumnFormat, discover, read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, is_dates
+from nudgenet.phrasing import count_of
 
 _MISTYPED = 0.002  # The share at each end of a scale that may lie off it.
 _CROWDED = 0.3  # Counts crowd into this share of their range, at the bottom. Ratings do not.
+_COUNT_WORDS = {"count", "plays", "playcount", "quantity", "qty", "views", "clicks", "visits"}
+_COUNT_WORDS |= {"purchases", "orders", "seconds", "minutes", "hours"}
 _WEAKEST_LIKE, _UNRATED, _STRONGEST_DISLIKE = 0.2, 0.5, -0.5  # The strongest like is 1.
 
 
@@ -57,6 +61,14 @@ def _numbers(table: Table, name: str, column_format: ColumnFormat) -> np.ndarray
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def _likely_kind(name: str, values: np.ndarray, low: float, high: float) -> str:
+    words = set(plain_name(name).split())
+    if low >= 0 and words & _COUNT_WORDS:
+        return "count"
+    is_crowded = values.clip(low, high).mean() - low < _CROWDED * (high - low)
+    return "count" if is_crowded and low >= 0 and high > 1 else "rating"
+
+
 def fit_feedback(table: Table, name: str, kind: str | None) -> Feedback:
     cells, column_format = discover(table, name)
     is_numbers = isinstance(cells, np.ndarray) and not is_dates(cells)
@@ -73,11 +85,17 @@ def fit_feedback(table: Table, name: str, kind: str | None) -> Feedback:
     low, high = np.quantile(known, [_MISTYPED, 1 - _MISTYPED], method="nearest").tolist()
     if low == high:
         low, high = float(known.min()), float(known.max())
-    is_crowded = known.clip(low, high).mean() - low < _CROWDED * (high - low)
-    is_count = kind == "count" or (not kind and is_crowded and low >= 0 and high > 1)
-    if low == high or is_count:
-        feedback = Feedback(name, column_format, "count", low, high)
-    else:
-        feedback = Feedback(name, column_format, "rating", low, high)
+    is_count = low == high or (kind or _likely_kind(name, known, min(low, 1), high)) == "count"
+    # A scale starts at 1 or below, even where only the good ratings were kept.
+    feedback = Feedback(name, column_format, "count" if is_count else "rating", min(low, 1), high)
+    if is_count and (n_none := np.count_nonzero(known <= 0)):
+        warn(
+            f"Left out {count_of(int(n_none), 'row')} where the count {name!r} is 0 or less.",
+            f"If 0 is a choice that was not rated, set missing={ {name: 0}!r}.",
+            options={"missing": {name: 0}},
+            cause="no count",
+            column=name,
+            counts_rows=True,
+        )
     logging.getLogger("nudgenet").info(f"Read {name!r} as {feedback.describe()}.")
     return feedback

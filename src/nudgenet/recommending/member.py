@@ -14,7 +14,10 @@ _LOOKUP_COST = 20  # Of fetching and updating a weight, in multiply-adds.
 class Member:
     """A `runtime.Task`, whose data is a `RankingStart`. Its rows are the users that it draws."""
 
-    def __init__(self, recipe: Recipe, start: RankingStart, seed: tuple[int, ...]) -> None:
+    def __init__(
+        self, recipe: Recipe, start: RankingStart, seed: tuple[int, ...], n_lists: int = 0
+    ) -> None:
+        """`n_lists` will be made with it once it is trained, which a time limit must allow for."""
         network, choices = recipe.network, start.choices
         n_rows = recipe.n_steps * network.batch_size * start.can_learn
         self.schedule = Schedule(network.batch_size, recipe.learning_rate, n_rows, max(n_rows, 1))
@@ -24,7 +27,7 @@ class Member:
         )
         self.cost_per_row = float(network.width * (3 * start.n_sampled + _LOOKUP_COST * n_lookups))
         self.latest_losses: tuple[float | None, None] = None, None
-        self.recipe, self._seed = recipe, seed
+        self.recipe, self._seed, self._n_lists = recipe, seed, n_lists
         self._learner: RankingLearner | None = None
 
     def _started(self, start: RankingStart) -> RankingLearner:
@@ -48,8 +51,7 @@ class Member:
         return self.schedule.rows_to_go <= 0 or not self.schedule.rows_scheduled
 
     def validation_cost(self, start: RankingStart) -> float:
-        """Members are scored after their stage."""
-        return 0.0
+        return self._n_lists * len(start.priors) * self.recipe.network.width
 
     def state(self) -> dict[str, np.ndarray]:
         return self._learner.state_dict() if self._learner else {}

@@ -21,6 +21,15 @@ class HeldOut(NamedTuple):
     histories: Histories
     relevant: Ragged
 
+    @property
+    def recencies(self) -> tuple[float, ...]:
+        """Those to try."""
+        return _RECENCIES[:1] if self.histories.ages is None else _RECENCIES
+
+    @property
+    def n_lists(self) -> int:
+        return self.relevant.n_rows * len(self.recencies)
+
 
 class Tuning(NamedTuple):
     gain: float = 1.0
@@ -56,7 +65,7 @@ def tune(held_out: HeldOut | None, net: RankingNet) -> Tuning:
         return Tuning()
     histories, relevant = held_out
     tried = []
-    for recency in _RECENCIES[: 1 if histories.ages is None else None]:
+    for recency in held_out.recencies:
         lists = net.best(histories.inputs(recency), TOP, gains=_GAINS).items
         tried += [
             Tuning(gain, recency, judge(own, relevant, TOP))

@@ -1,6 +1,6 @@
 """A ranking network being trained, and where its weights start."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from nudgenet.engine.layers.dropout import mask_pool
 from nudgenet.engine.ranking.batch import Batch, Choices
 from nudgenet.engine.ranking.net import RankingNet, multiply, priors_of
 from nudgenet.engine.ranking.step import Options, Parameters, new_workspace, train_steps
+from nudgenet.engine.resumable import Resumable
 
 _LENGTH = 0.55  # Of an embedding, at the start.
 _USERS_TO_SCALE_BY = 128
@@ -88,7 +89,7 @@ def _initialize(choices: Choices, rng: np.random.Generator, table_out: np.ndarra
     _set_lengths(table_out, choices.has_embedding * _LENGTH)
 
 
-class RankingLearner:
+class RankingLearner(Resumable):
     """It can be pickled between any two calls, and carries on unchanged."""
 
     def __init__(self, start: RankingStart, recipe: RankingRecipe, seed: Sequence[int]) -> None:
@@ -137,12 +138,3 @@ class RankingLearner:
     def _arrays(self) -> dict[str, np.ndarray]:
         table, layer, _ = self.parameters
         return {"table": table, "companions": layer.values, "optimizer": self._optimizer}
-
-    def state_dict(self) -> dict[str, np.ndarray]:
-        """All that sets it apart from a new learner made with the same arguments. Not copies."""
-        return self._arrays() | {"n_steps": np.array([self.n_steps])}
-
-    def load_state_dict(self, state: Mapping[str, np.ndarray]) -> None:
-        for name, array in self._arrays().items():
-            array[:] = state[name].reshape(array.shape)
-        self.n_steps = int(state["n_steps"].item())

@@ -106,7 +106,7 @@ class RankingNet:
 
     @classmethod
     def average(cls, nets: Sequence["RankingNet"]) -> "RankingNet":
-        """With all their hidden units, and the first one's companions and priors."""
+        """One network with all their hidden units, and the first one's companions and priors."""
         share = np.float32(len(nets) ** -0.5)
         vectors = np.hstack([net.vectors for net in nets])
         vectors *= share
