@@ -105,7 +105,7 @@ def main() -> None:
     options = parser.parse_args()
     print(
         "| training | rows | file, GB | peak memory, GB | reading, s | rows read a second | epochs "
-        f"| stepping, s | racers' rows a second | RMSE (noise {_NOISE}) |\n" + "|---" * 10 + "|"
+        f"| stepping, s | rows stepped a second | RMSE (noise {_NOISE}) |\n" + "|---" * 10 + "|"
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"table.{options.format}")

@@ -3,9 +3,11 @@
 import re
 import tomllib
 from dataclasses import fields
+from graphlib import TopologicalSorter
 from importlib import metadata
 from pathlib import Path
 
+import grimp
 import pytest
 import typer
 from packaging.requirements import Requirement
@@ -149,3 +151,12 @@ for arguments in {commands!a}:
     # Only the user's own letters need escapes: our rules, bars and signs must all be printable.
     escaped = {chr(int(code, 16)) for code in re.findall(r"\\u([0-9a-f]{4})", output)}
     assert escaped == set("面積価格")
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = grimp.build_graph("nudgenet", cache_dir=None)
+    # The package's own file names everything, but imports it only on first use.
+    imports = {
+        name: graph.find_modules_directly_imported_by(name) for name in graph.modules - {"nudgenet"}
+    }
+    assert len(list(TopologicalSorter(imports).static_order())) == len(graph.modules)

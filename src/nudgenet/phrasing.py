@@ -8,6 +8,10 @@ from typing import Any
 _CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 
 
+def may_be_year(value: float) -> bool:
+    return 1000 <= value < 2600
+
+
 def readable(value: Any) -> str:
     """A number to four significant digits, with whole units never rounded away."""
     if value is None:
@@ -15,7 +19,7 @@ def readable(value: Any) -> str:
     if not isinstance(value, float):
         return str(value).translate(_CONTROL_CHARACTERS)
     if math.isfinite(value) and 1000 <= abs(value) < 1e15:
-        return f"{value:,.0f}"
+        return f"{value:.0f}" if may_be_year(value) else f"{value:,.0f}"
     return f"{value:.4g}"
 
 

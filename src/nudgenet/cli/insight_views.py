@@ -12,7 +12,7 @@ from nudgenet.insight import story
 from nudgenet.insight.compare_losses import LOSSES, LossComparison
 from nudgenet.insight.effects import MANY_LABELS, Effect, effects, most_moved
 from nudgenet.insight.hidden_units import HiddenUnits
-from nudgenet.insight.outcomes import Outcomes, may_be_year
+from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.reasons import Answer
 from nudgenet.insight.rows import Rows, shortened, written
 from nudgenet.insight.trace import Trace
@@ -133,11 +133,6 @@ def show_trace(trace: Trace) -> None:
             _say(f"  {line}")
 
 
-def _figure(value: float) -> float:
-    """`grid` gives an int no comma, and a year must have none."""
-    return round(value) if may_be_year(value) else value
-
-
 def show_comparison(comparison: LossComparison) -> None:
     screen, scores, worst = console(), comparison.scores, comparison.worst_rows
     _say(f"{comparison.target}, on {count_of(comparison.n_rows, 'held-out row')}", "bold")
@@ -151,7 +146,8 @@ def show_comparison(comparison: LossComparison) -> None:
     rows = [
         [
             f"{row.row} {shortened(row.name, 28)}",
-            *map(_figure, (row.actual, *row.predictions.values())),
+            row.actual,
+            *row.predictions.values(),
         ]
         for row in worst[:_N_WORST]
     ]

@@ -33,12 +33,12 @@ def learning(
     sources = [table, *map(options.get, ("start_from", "items", "validation"))]
     check_writable(output, sources, endings=(".nudge",))
     started = time.perf_counter()
-    with progress_bar() as show, Interruptible(show) as watcher:
-        result = learn(table, progress=watcher, **options)
+    with progress_bar() as show, Interruptible(show) as progress:
+        result = learn(table, progress=progress, **options)
     getattr(result, "model", result).save(output)
     yield result
     seconds = time.perf_counter() - started
-    if watcher.is_interrupted:
+    if progress.is_interrupted:
         notice(f"\nInterrupted after {seconds:.1f} s. Saved the best model so far to {output}")
         raise typer.Exit(_INTERRUPTED)
     notice(f"\nTrained in {seconds:.1f} s and saved to {output}")

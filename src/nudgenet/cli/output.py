@@ -160,7 +160,7 @@ def print_frames(frames: Iterator["pl.DataFrame"], as_json: bool = False) -> Non
 
 
 class Interruptible:
-    """A watcher. Once training is under way, Ctrl-C ends it well, and a second ends it at once."""
+    """A `progress` callback. In training, Ctrl-C ends it well, and a second ends it at once."""
 
     def __init__(self, watch: Callable[[Any], None]) -> None:
         self._watch, self._has_begun, self.is_interrupted = watch, False, False
@@ -186,7 +186,7 @@ class Interruptible:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Any], None]]:
-    """Yield a watcher for `train`."""
+    """Yield a `progress` callback for `train`."""
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = (

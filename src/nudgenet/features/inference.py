@@ -18,8 +18,8 @@ from nudgenet.phrasing import count_of
 
 LARGEST = 1e60  # The variance of its squared errors still fits a float.
 CONSTANT = "it is constant"
-_ROW_NUMBERS = "it numbers the rows"
-_IDENTIFIER = "its values hardly ever repeat, so it identifies rows"
+ROW_NUMBERS = "it numbers the rows"
+IDENTIFIER = "its values hardly ever repeat, so it identifies rows"
 _WRITTEN_SAMPLE = 100
 
 
@@ -45,15 +45,15 @@ def _infer_kind(table: Table, name: str, cells: Cells) -> str | _LeftOut:
         return _LeftOut(CONSTANT)
     is_numbers = isinstance(cells, np.ndarray) and not is_dates(cells)
     if is_numbers and identifiers.numbers_the_rows(name, np.asarray(cells)):
-        return _LeftOut(_ROW_NUMBERS, None if identifiers.names_an_identifier(name) else "number")
+        return _LeftOut(ROW_NUMBERS, None if identifiers.names_an_identifier(name) else "number")
     some = slice(None, None, table.n_rows // _WRITTEN_SAMPLE + 1)
     if what := personal.contact_details(name, cells, lambda: table.cells(table.find(name), some)):
         return _personal(what)
     kind = next((kind for kind, own in COLUMN_KINDS.items() if own.suits(name, cells)), None)
     if not isinstance(cells, Categorical):
-        return kind or _LeftOut(_IDENTIFIER)
+        return kind or _LeftOut(IDENTIFIER)
     if not kind:
-        return _LeftOut(_IDENTIFIER, identifiers.likely_kind(name, cells))
+        return _LeftOut(IDENTIFIER, identifiers.likely_kind(name, cells))
     return _personal(what) if (what := personal.names_or_addresses(name, cells)) else kind
 
 
@@ -102,9 +102,9 @@ def _report(name: str, left_out: _LeftOut) -> None:
         log_left_out(name, reason)
         return
     use = "use it anyway" if cause == "personal" else f"use it as {kind}"
-    if reason == _IDENTIFIER and kind == "number":
+    if reason == IDENTIFIER and kind == "number":
         use = "use its numbers, give each a column of its own, or if it has only one"
-    elif reason == _ROW_NUMBERS:
+    elif reason == ROW_NUMBERS:
         use = "use it, if it measures something"
     warn(
         f"Left out {name!r}: {reason}.",
@@ -131,7 +131,7 @@ def fit_encoder(
         else:
             columns.append(column)
             used.append(cells)
-    counters = [name for name, why in left_out.items() if why == _LeftOut(_ROW_NUMBERS, "number")]
+    counters = [name for name, why in left_out.items() if why == _LeftOut(ROW_NUMBERS, "number")]
     if counters and not columns:  # With nothing else to predict from, they must be measurements.
         return fit_encoder(table, names, {**kinds, **dict.fromkeys(counters, "number")}, rows)
     for name, why in left_out.items():

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Self
 
 from nudgenet.features.encoder import Encoder
+from nudgenet.features.inference import IDENTIFIER, ROW_NUMBERS
 from nudgenet.features.personal import contact_details, names_or_addresses
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, as_categorical, key_of
@@ -11,7 +12,6 @@ from nudgenet.parsing.numbers import is_number
 from nudgenet.phrasing import readable
 
 # The reasons for leaving out an identifier, as model files hold them. Any other keeps it hidden.
-_IDENTIFIES = ("it numbers the rows", "its values hardly ever repeat, so it identifies rows")
 
 
 def _tells_rows_apart(labels: Categorical) -> bool:
@@ -43,7 +43,7 @@ class Names:
         cls, table: Table, encoder: Encoder, left_out: Mapping[str, str], title: str | None
     ) -> Self:
         """From `title`, or else the first identifier or text input that tells most rows apart."""
-        identifiers = [name for name, why in left_out.items() if why in _IDENTIFIES]
+        identifiers = [name for name, why in left_out.items() if why in (ROW_NUMBERS, IDENTIFIER)]
         texts = [column.name for column in encoder.columns if column.kind == "text"]
         found = (name for name in (*identifiers, *texts) if _could_name(table, name))
         return cls(table, title or next(found, None))

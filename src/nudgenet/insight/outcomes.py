@@ -8,13 +8,10 @@ import numpy as np
 from nudgenet.engine import Inputs
 from nudgenet.model.model import Model
 from nudgenet.parsing.cells import Label
+from nudgenet.phrasing import may_be_year
 from nudgenet.targets import Target
 
 _SURE = 0.001
-
-
-def may_be_year(value: float) -> bool:
-    return 1000 <= value < 2600
 
 
 class Outcome(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 
 from nudgenet.engine import LOSSES
 from nudgenet.insight.rows import shortened, written
-from nudgenet.insight.trace import TargetStep, Trace
+from nudgenet.insight.trace_record import TargetStep, TraceRecord
 from nudgenet.model.display import SCORE_NAMES
 from nudgenet.phrasing import count_of, readable
 
@@ -33,7 +33,7 @@ def _plus(value: float) -> str:
     return f"{'-' if np.signbit(value) else '+'} {_n(abs(value))}"
 
 
-def _path(trace: Trace) -> list[int]:
+def _path(trace: TraceRecord) -> list[int]:
     """The input, and then one unit of each layer."""
     weight, layers = trace.most_nudged, trace.layers
     path = [weight.input, weight.unit]
@@ -44,7 +44,7 @@ def _path(trace: Trace) -> list[int]:
     return path
 
 
-def _unit_names(trace: Trace, path: list[int]) -> list[str]:
+def _unit_names(trace: TraceRecord, path: list[int]) -> list[str]:
     hidden = [f"layer {layer} unit {unit + 1}" for layer, unit in enumerate(path[1:-1], 1)]
     output = "output" if len(trace.layers[-1].sum) == 1 else f"output {path[-1] + 1}"
     return [trace.inputs[path[0]].name, *hidden, output]
@@ -55,7 +55,7 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     return [" ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _encoding(trace: Trace, path: list[int]) -> Stage:
+def _encoding(trace: TraceRecord, path: list[int]) -> Stage:
     first = trace.layers[0]
     by_sway = np.argsort(-np.abs(first.weights[path[1]] * first.inputs))
     names = dict.fromkeys(trace.inputs[index].column for index in [path[0], *by_sway])
@@ -75,7 +75,7 @@ def _encoding(trace: Trace, path: list[int]) -> Stage:
     return Stage("Encode", f"{inputs} from {columns}{curves}", _aligned(rows))
 
 
-def _forward(trace: Trace, path: list[int], names: list[str]) -> Stage:
+def _forward(trace: TraceRecord, path: list[int], names: list[str]) -> Stage:
     rows = []
     for layer, below, unit, name in zip(trace.layers, path, path[1:], names[1:], strict=False):
         value, weight = layer.inputs[below], layer.weights[unit, below]
@@ -117,7 +117,7 @@ def _subject(step: TargetStep) -> str:
     return step.name if step.label is None else f"P({step.name} = {step.label})"
 
 
-def _prediction(trace: Trace, step: TargetStep) -> str:
+def _prediction(trace: TraceRecord, step: TargetStep) -> str:
     output, scale = trace.layers[-1].output[step.output], _n(step.scale)
     if trace.direct:
         output += trace.direct.sum[step.output]
@@ -145,7 +145,7 @@ def _loss(step: TargetStep) -> list[str]:
     ]
 
 
-def _backward(trace: Trace, path: list[int], names: list[str]) -> Stage:
+def _backward(trace: TraceRecord, path: list[int], names: list[str]) -> Stage:
     rows = []
     for index in reversed(range(len(trace.layers) - 1)):
         layer, upper = trace.layers[index : index + 2]
@@ -158,7 +158,7 @@ def _backward(trace: Trace, path: list[int], names: list[str]) -> Stage:
     return Stage("Backward", "[delta above x weight + other units] x slope = delta", _aligned(rows))
 
 
-def _nudge(trace: Trace, names: list[str]) -> Stage:
+def _nudge(trace: TraceRecord, names: list[str]) -> Stage:
     most = trace.most_nudged
     layer, at = trace.layers[most.layer], (most.unit, most.input)
     value, delta, nudge = layer.inputs[most.input], layer.delta[most.unit], layer.nudge[at]
@@ -173,7 +173,7 @@ def _nudge(trace: Trace, names: list[str]) -> Stage:
     )
 
 
-def heading(trace: Trace) -> str:
+def heading(trace: TraceRecord) -> str:
     share = "all" if trace.n_members == 1 else f"{trace.share:.0%}"
     return (
         f"Row {trace.row:,} through network {trace.member} of {trace.n_members}, "
@@ -181,7 +181,7 @@ def heading(trace: Trace) -> str:
     )
 
 
-def stages(trace: Trace) -> list[Stage]:
+def stages(trace: TraceRecord) -> list[Stage]:
     path = _path(trace)
     names = _unit_names(trace, path)
     n_nudged = sum(int(np.count_nonzero(layer.nudge)) for layer in trace.layers)
@@ -218,7 +218,7 @@ def stages(trace: Trace) -> list[Stage]:
     ]
 
 
-def as_text(trace: Trace) -> str:
+def as_text(trace: TraceRecord) -> str:
     lines = [heading(trace)]
     for stage in stages(trace):
         lines += [f"{stage.title}: {stage.note}", *(f"  {line}" for line in stage.lines)]

@@ -1,12 +1,11 @@
 """`trace`: one row through one network's whole learning loop."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nudgenet.engine import (
-    DirectStep,
     Examples,
     LayerStep,
     Net,
@@ -20,6 +19,8 @@ from nudgenet.features.encoder import Encoder
 from nudgenet.insight.history_trace import trace_history
 from nudgenet.insight.rows import Rows, read_rows
 from nudgenet.insight.slicing import member_index, without_spreads
+from nudgenet.insight.story import as_text
+from nudgenet.insight.trace_record import Input, TargetStep, TraceRecord, Weight
 from nudgenet.model.model import Model
 from nudgenet.recommending.recommender import Recommender
 from nudgenet.settings import POSITIVE, require
@@ -27,68 +28,8 @@ from nudgenet.settings import POSITIVE, require
 _RATES = (1e-2, 1e-3, 1e-4, 1e-5)
 
 
-@dataclass(frozen=True)
-class Input:
-    """One number that the first layer multiplies by a weight."""
-
-    column: str
-    name: str
-    value: float
-    table_row: int  # Of the first layer's weights.
-
-
-@dataclass(frozen=True)
-class TargetStep:
-    """One target's part in the step.
-
-    Predictions are in the target's units; for a class, they are the probability of `label`.
-    `scaled` values and losses are as the network sees them: prediction = center + scale x scaled.
-    """
-
-    name: str
-    label: Any
-    actual: Any
-    ensemble_prediction: float
-    prediction: float
-    new_prediction: float
-    output: int  # Its unit in the last layer, from 0.
-    center: float
-    scale: float
-    scaled_prediction: float
-    scaled_actual: float
-    loss_name: str
-    loss: float
-    new_loss: float
-    delta: float
-
-
-@dataclass(frozen=True)
-class Weight:
-    """A place in `Trace.layers`, from 0: `layers[layer].weights[unit, input]`."""
-
-    layer: int
-    unit: int
-    input: int
-
-
-@dataclass(frozen=True)
-class Trace:
-    row: int  # From 1, like `member`.
-    member: int
-    n_members: int
-    share: float  # Of the model's answer.
-    learning_rate: float
-    values: dict[str, Any]
-    inputs: list[Input]
-    layers: list[LayerStep]
-    targets: list[TargetStep]
-    most_nudged: Weight
-    direct: DirectStep | None = None  # The path straight from numbers to outputs, if it has one.
-    direct_inputs: tuple[str, ...] = ()  # A name for each of that path's inputs.
-
+class Trace(TraceRecord):
     def __str__(self) -> str:
-        from nudgenet.insight.story import as_text
-
         return as_text(self)
 
 

@@ -1,7 +1,7 @@
 """What every kind of input column remembers from training, and can do."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -9,9 +9,7 @@ from msgspec import Struct, field
 
 from nudgenet.engine import Scale
 from nudgenet.io.columns import ColumnFormat
-from nudgenet.parsing.cells import Categorical, Cells, gaps_in
-
-_MAX_GRID_LABELS = 12
+from nudgenet.parsing.cells import Cells, gaps_in
 
 
 class Encoded(NamedTuple):
@@ -93,7 +91,7 @@ class BaseColumn(Struct, frozen=True, dict=True, tag_field="kind"):
         raise NotImplementedError
 
     def grid(self, stride: int) -> Cells:
-        """The values at which to draw its effect. A stride above 1 asks for fewer."""
+        """For a column with scales: where to draw its effect. A stride above 1 asks for fewer."""
         raise NotImplementedError
 
     def describe(self) -> str:
@@ -125,8 +123,3 @@ def gap_share_of(cells: Cells) -> float:
 def recurring(counts: Counter[str]) -> list[str]:
     """Commonest first. What was seen only once could identify a row, and teaches nothing."""
     return sorted((key for key in counts if counts[key] > 1), key=lambda key: (-counts[key], key))
-
-
-def label_grid(labels: Sequence[str], gap_share: float) -> Categorical:
-    gap = [None] if gap_share or not labels else []
-    return Categorical.of([*labels[:_MAX_GRID_LABELS], *gap])

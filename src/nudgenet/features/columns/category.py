@@ -15,7 +15,6 @@ from nudgenet.features.columns.base import (
     Encoded,
     Shortcut,
     gap_share_of,
-    label_grid,
     recurring,
 )
 from nudgenet.features.drift import new_gaps, unknown_values
@@ -120,9 +119,6 @@ class CategoryColumn(BaseColumn, frozen=True, tag="category"):
     def sample(self, n_rows: int, rng: np.random.Generator) -> Cells:
         codes = rng.choice(len(self.counts), n_rows, p=np.divide(self.counts, sum(self.counts)))
         return Categorical(np.where(codes == GAP, -1, codes), self._labels)
-
-    def grid(self, stride: int) -> Cells:
-        return label_grid(self.values, self.gap_share)
 
     @property
     def _labels(self) -> list[str]:

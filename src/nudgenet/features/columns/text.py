@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from msgspec import structs
 
-from nudgenet.features.columns.base import BaseColumn, Encoded, gap_share_of, label_grid, recurring
+from nudgenet.features.columns.base import BaseColumn, Encoded, gap_share_of, recurring
 from nudgenet.features.drift import new_gaps, unknown_values
 from nudgenet.features.identifiers import sample_texts, unique_share
 from nudgenet.features.tokenizers import (
@@ -121,9 +121,6 @@ class TextColumn(BaseColumn, frozen=True, tag="text"):
         return Categorical.of(
             joint.join(terms[rng.random(len(terms)) < shares]) for _ in range(n_rows)
         )
-
-    def grid(self, stride: int) -> Cells:
-        return label_grid(self.terms, self.gap_share)
 
     @property
     def code_names(self) -> list[str]:
