@@ -1,4 +1,4 @@
-"""The losses as plain functions. They run the engine's own definitions, in float64."""
+"""The losses as plain functions, in float64. They are defined, and added, in `engine.losses`."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -7,8 +7,8 @@ import pytest
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
 from nudgenet.data.copies import Copies
+from nudgenet.data.folds import CrossValidation
 from nudgenet.data.preparation import prepare
-from nudgenet.data.splits import CrossValidation
 from nudgenet.io.tables import open_table
 from nudgenet.settings import Settings
 

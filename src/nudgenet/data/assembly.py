@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from nudgenet.data.copies import digests
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.roles import split_keys
 from nudgenet.engine import Examples, Inputs
@@ -46,6 +45,6 @@ def with_split_keys(dataset: Dataset, table: Table) -> Dataset:
     schema = dataset.schema
     by_row = split_keys(table, schema.settings, schema.formats)
     keys = {name: own[dataset.rows] for name, own in by_row.items()}
-    if schema.digest_multipliers is not None:
-        keys["digest"] = digests(dataset.examples.inputs, schema.digest_multipliers)
+    if schema.hasher:
+        keys["digest"] = schema.hasher.digests(dataset.examples.inputs)
     return replace(dataset, keys=keys)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nudgenet.data.hashing import Hasher
 from nudgenet.data.patterns.survey import Patterns
 from nudgenet.engine import Examples, Inputs
 from nudgenet.features.encoder import Encoder
@@ -25,7 +26,7 @@ class Schema:
     left_out: dict[str, str]  # Column, and why.
     formats: dict[str, ColumnFormat]  # Of the columns that `weight`, `group` and `time` name.
     mean_weights: np.ndarray | None = None  # For each target, what its weights are divided by.
-    digest_multipliers: np.ndarray | None = None  # See `copies`.
+    hasher: Hasher | None = None  # None where rows repeat by nature.
     patterns: Sequence[Patterns] = ()  # By target.
     sample: Sequence[Cells] = ()  # Of each input, in random order.
     backtest: "Backtest | None" = None

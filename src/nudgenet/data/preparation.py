@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from nudgenet.data.assembly import assemble, cells_of, with_split_keys
-from nudgenet.data.copies import digest_multipliers
 from nudgenet.data.dataset import Dataset, Schema
+from nudgenet.data.hashing import fit_hasher
 from nudgenet.data.leakage import warn_of_leakage
 from nudgenet.data.outliers import mistyped_rows
 from nudgenet.data.patterns.survey import Patterns, find_patterns
@@ -16,7 +16,7 @@ from nudgenet.data.time_split import detrended_as, split_by_time
 from nudgenet.errors import NudgeError, warn
 from nudgenet.features.encoder import Encoder
 from nudgenet.features.inference import CONSTANT, fit_encoder, log_left_out
-from nudgenet.features.time_column import time_column
+from nudgenet.features.time_column import time_column, without_stray_times
 from nudgenet.io.columns import read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Cells, as_categorical
@@ -129,6 +129,16 @@ def _fit_inputs(
     return encoder, cells, left_out
 
 
+def _with_sound_times(
+    encoder: Encoder, cells: list[Cells], time: int, rows: np.ndarray
+) -> tuple[Encoder, list[Cells]]:
+    columns, column = list(encoder.columns), encoder.columns[time]
+    if (times := without_stray_times(column, np.asarray(cells[time]), rows)) is cells[time]:
+        return encoder, cells
+    columns[time] = type(column).fit(column.name, times, column.format)
+    return Encoder(tuple(columns)), [*cells[:time], times, *cells[time + 1 :]]
+
+
 def prepare(table: Table, settings: Settings, extrapolates: bool = True) -> Dataset:
     """Fit the targets and the encoder to a table, and encode it."""
     settings = with_table_names(table, settings.for_workers())
@@ -155,17 +165,19 @@ def prepare(table: Table, settings: Settings, extrapolates: bool = True) -> Data
     rows = labelled_rows(actual)
     cells, n_rows = cells_of(cells, rows), len(rows)
     few = rng.choice(n_rows, min(n_rows, _SMALL_SAMPLE), replace=False)
-    few_cells, patterns = [own[few] for own in cells], [Patterns() for _ in targets]
+    patterns = [Patterns() for _ in targets]
     if extrapolates:
-        time = time_column(encoder.columns, cells, settings.time)
+        if (time := time_column(encoder.columns, cells, settings.time)) is not None:
+            encoder, cells = _with_sound_times(encoder, cells, time, rows)
         encoder, targets, patterns = find_patterns(
             encoder, cells, targets, actual[rows], time, settings.seed, settings
         )
+    few_cells = [own[few] for own in cells]
     encoder = encoder.with_imputer(few_cells)
     inputs = encoder.encode_cells(cells, n_rows, settings.threads)
     warn_of_leakage(encoder, inputs.take(few), targets, actual[rows[few]])
-    multipliers = digest_multipliers(encoder, inputs, actual[rows, 0], settings.seed)
-    schema = Schema(settings, encoder, targets, left_out, formats, None, multipliers, patterns)
+    hasher = fit_hasher(encoder, inputs, actual[rows, 0], settings.seed)
+    schema = Schema(settings, encoder, targets, left_out, formats, None, hasher, patterns)
     backtest = split_by_time(schema, cells, actual[rows], weights[rows])
     if backtest and settings.time:
         patterns = detrended_as(backtest.earlier.schema, schema)

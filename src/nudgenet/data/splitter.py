@@ -1,7 +1,7 @@
-"""Which rows are held out: a fair sample, whole groups, or the latest.
+"""The train/validation split: stratified, by group, or by time.
 
-Each row gets a key, and a fold is a range of keys. A table in memory is one block of rows and a
-streamed one is many, and both are split by the same rules.
+Each row gets a sort key, and a fold is a range of keys. A table in memory is one block of rows,
+and a streamed one many: the same rules split both. `training.plan` chooses the share.
 """
 
 from collections.abc import Sequence

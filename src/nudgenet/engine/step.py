@@ -17,9 +17,9 @@ from nudgenet.engine.workspace import (
     Workspace,
     batch_in,
     dense_in,
-    expect,
     load_batch,
     neurons_in,
+    prefetch_rows,
     tables_in,
 )
 
@@ -42,7 +42,7 @@ def train_steps(
     for step in range(len(rates)):
         count, rows = steps_before + step + 1, order[step * size : (step + 1) * size]
         load_batch(examples.inputs, rows, Masks(lookup_masks, -count), work)
-        expect(examples, order[(step + 1) * size : (step + 2) * size])
+        prefetch_rows(examples, order[(step + 1) * size : (step + 2) * size])
 
         forward(parameters, work, len(rows), Masks(unit_masks, count), True)
         loss(examples, rows, work, losses_out)
@@ -84,8 +84,8 @@ def loss(examples: Examples, rows: np.ndarray, work: Workspace, losses_out: np.n
     )
     for row in range(len(rows)):
         predicted, grad_logits = batch.predictions[row], batch.grad_logits[row]
-        answers, weight = targets[rows[row]], weights[rows[row]]
-        loss_and_gradient(work.heads, predicted, answers, weight, share, totals, grad_logits)
+        target, weight = targets[rows[row]], weights[rows[row]]
+        loss_and_gradient(work.heads, predicted, target, weight, share, totals, grad_logits)
 
 
 @helper
@@ -106,7 +106,7 @@ def backward(
         dense.backward(own.inputs, own.grad_sums, dense_in(work, gradients_out, index))
         if index > 0:
             layer, below = dense_in(work, parameters, index), neurons_in(work, index - 1, n_rows)
-            dense.pass_back(layer, own.grad_sums, below.slopes, own.spare, below.grad_sums)
+            dense.backward_to_inputs(layer, own.grad_sums, below.slopes, own.spare, below.grad_sums)
             own = below
     curve.backward(batch.blends, own.grad_sums, grad_tables.curves)
     embedding.backward(batch.one_hot, own.grad_sums, grad_tables.embeddings)

@@ -186,7 +186,7 @@ def load_batch(inputs: Inputs, rows: np.ndarray, masks: Masks, work: Workspace) 
 
 
 @inlined
-def expect(examples: Examples, rows: np.ndarray) -> None:
+def prefetch_rows(examples: Examples, rows: np.ndarray) -> None:
     """Start to fetch the rows of a coming batch, since shuffled rows are seldom in the cache."""
     for row in rows:
         prefetch_row(examples.inputs.numbers, row)

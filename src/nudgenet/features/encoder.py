@@ -1,6 +1,6 @@
 """A table's input columns, together, as the arrays that the engine takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ from nudgenet.errors import NudgeError
 from nudgenet.features.bulk import BulkEncoder, suits_bulk
 from nudgenet.features.columns import Column, Encoded
 from nudgenet.features.drift import warn_of_drift
-from nudgenet.features.extrapolation import DISTANCE, IS_LATER, TREND_NUMBERS, Extrapolation
+from nudgenet.features.extrapolation import DISTANCE, IS_LATER, REACH, TREND_NUMBERS, Extrapolation
 from nudgenet.features.imputing import Imputer
 from nudgenet.features.indices import ColumnIndices, indices_of
 from nudgenet.features.scales import RARE_GAPS, within_bounds
@@ -98,10 +98,6 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def indices(self) -> list[ColumnIndices]:
         return list(indices_of(self.columns, self.scaler))
-
-    @property
-    def places(self) -> list[ColumnIndices]:
-        return self.indices
 
     @cached_property
     def n_numbers(self) -> int:
@@ -228,14 +224,25 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
             tables.append((indices.slots.start, table))
         return tables
 
+    def _by_slot(self, codes: Iterable[int | None]) -> np.ndarray:
+        """Each column's own code, for each of its slots. None becomes one that never occurs."""
+        pairs = zip(codes, self.indices, strict=True)
+        shared = [-2 if code is None else own.codes.start + code for code, own in pairs]
+        return np.repeat(shared, [column.n_slots for column in self.columns])
+
     @cached_property
     def _gap_codes(self) -> np.ndarray:
-        """For each slot, the code that means a gap, or else one that never occurs."""
-        pairs = zip(self.columns, self.indices, strict=True)
-        codes = [
-            -2 if each.gap_code is None else own.codes.start + each.gap_code for each, own in pairs
-        ]
-        return np.repeat(codes, [column.n_slots for column in self.columns])
+        return self._by_slot(column.gap_code for column in self.columns)
+
+    @cached_property
+    def _untrained_codes(self) -> np.ndarray:
+        return self._by_slot(
+            None if each.has_learned_unknowns else each.unknown_code for each in self.columns
+        )
+
+    def is_unknown(self, codes: Any) -> Any:
+        """For each slot: whether it holds a new category, where training met hardly any."""
+        return codes == self._untrained_codes
 
     def _group_numbers(self, is_later: Any, distance: Any, codes: Any, take: Callable) -> list[Any]:
         slopes = [take(table, codes[:, slot : slot + 1]) for slot, table in self._group_slopes]
@@ -255,11 +262,20 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
 
     def doubt_numbers(self, values: Any, gaps: Any, codes: Any, product: Callable) -> Any:
         """gaps : like `values`, whether each was filled in"""
-        flags = [gaps] * bool(self.scales) + ([codes == self._gap_codes] if self.n_slots else [])
-        beyond = values - within_bounds(self.scales, values) if self.scales else None
-        return self.extrapolation.doubt_values(
-            beyond, np.hstack([own.astype(np.float64) for own in flags]), product
-        )
+        flags, beyond = [], None
+        if self.scales:
+            flags.append(gaps.astype(np.float64))
+            beyond = (values - within_bounds(self.scales, values)).clip(
+                -self._reaches, self._reaches
+            )
+        if self.n_slots:
+            is_gap, is_unknown = codes == self._gap_codes, self.is_unknown(codes)
+            flags.append(is_gap.astype(np.float64) + is_unknown.astype(np.float64))
+        return self.extrapolation.doubt_values(beyond, np.hstack(flags), product)
+
+    @cached_property
+    def _reaches(self) -> np.ndarray:
+        return np.array([REACH * np.ptp(scale.bounds or 0) for scale in self.scales])
 
     def regroup(self, inputs_out: Inputs) -> Inputs:
         """Find the groups' numbers again, for rows whose times and codes came from two others."""
@@ -340,7 +356,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         """It warns, once, of whatever training never saw."""
         return self._write_all(self._writers(table), table.n_rows, threads=None)
 
-    def encode_table(
+    def encode_in_blocks(
         self, table: Table, with_doubts: bool = True
     ) -> Iterator[tuple[slice, Inputs]]:
         """`encode`, some rows at a time, so that working memory does not grow with the table.

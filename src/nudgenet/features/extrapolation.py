@@ -61,7 +61,7 @@ IS_LATER, TREND, DISTANCE, LOG_DISTANCE = range(len(TREND_NUMBERS))
 
 
 class Doubt(NamedTuple):
-    """What adds to one target's squared error, in usual squared errors. Empty until it is measured.
+    """A target's extra error variance, in units of its usual one. Empty until it is measured.
 
     beyond: for each series, per squared unit by which a value lies outside the range seen
     gaps: for each series, and then for each slot, when its value is a gap
@@ -138,7 +138,7 @@ class Extrapolation(Struct, frozen=True, dict=True, omit_defaults=True):
         per_unit, per_gap = self._doubts
         added = product(gaps, per_gap)
         if beyond is not None:
-            added = added + product(beyond.clip(-1e100, 1e100) ** 2, per_unit)
+            added = added + product(beyond**2, per_unit)
         return np.log(1 + added.clip(0, 1e12)) / 2
 
     def is_consistent(self, n_series: int, n_slots: int) -> bool:

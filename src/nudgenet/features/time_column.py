@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nudgenet.errors import warn
 from nudgenet.features.columns import Column
 from nudgenet.features.identifiers import plain_name
 from nudgenet.parsing.cells import Cells, is_dates
+from nudgenet.phrasing import count_of
 
 # These date a person or a thing, which may be of any age when its row is written.
 _DATES_A_THING = re.compile(
@@ -15,7 +17,9 @@ _DATES_A_THING = re.compile(
     r"|manufact|vintage|graduat|expir|death|died|geb(urt|oren)|bau|naissance|nacimiento|nascita"
 )
 _YEAR = re.compile(r"\b(year|yr|fy|season|\w*jahr|ann[eé]e|a[nñ]o|anno|jaar|[aå]r|rok)\b")
-_THE_EVENT = re.compile(r"^(date|datetime|time|timestamp|day|month|year|ds)$|sale|sold|order|trans")
+_THE_EVENT = re.compile(
+    r"^(date|datetime|time|timestamp|day|month|year|ds)$|sale|sold|order|trans|invoice|purchase|visit|event|posted"
+)
 # Each is a time only if it counts on past the point where a clock or a calendar starts again.
 _COUNTERS = {
     "t": 0,
@@ -28,6 +32,7 @@ _COUNTERS = {
     "quarter": 4,
 }
 _FEWEST_TIMES = 3
+_MOST_STRAY, _FEWEST_OTHERS = 0.005, 20  # A share of the rows, and a count of the other times.
 
 
 def _is_time(name: str, values: np.ndarray) -> bool:
@@ -58,3 +63,30 @@ def time_column(columns: Sequence[Column], cells: Sequence[Cells], named: str | 
         if is_time and len(np.unique(values[~np.isnan(values)])) >= _FEWEST_TIMES:
             ranked.append((not is_dates(values), not _THE_EVENT.search(name), index))
     return min(ranked)[-1] if ranked else None
+
+
+def without_stray_times(column: Column, cells: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """With gaps for the few times that lie farther from all the others than those span.
+
+    One 1970 would otherwise flatten the trend. `rows` are the cells' own, for the warning.
+    """
+    times = column.as_numbers(cells)
+    ordered = np.sort(times[~np.isnan(times)])
+    most = 2 + int(_MOST_STRAY * len(ordered))
+    if len(np.unique(usual := ordered[most:-most])) < _FEWEST_OTHERS:
+        return cells
+    breaks = np.flatnonzero(np.diff(ordered) > usual[-1] - usual[0])
+    low = max(ordered[breaks[breaks < most] + 1], default=-np.inf)
+    high = min(ordered[breaks[breaks >= most]], default=np.inf)
+    if not (is_stray := (times < low) | (times > high)).any():
+        return cells
+    first = int(is_stray.argmax())
+    example = cells[first].astype("datetime64[D]") if is_dates(cells) else f"{cells[first]:g}"
+    warn(
+        f"{column.name!r} has {count_of(int(is_stray.sum()), 'time')} far from all the others, "
+        f"such as {example} in row {rows[first] + 1:,}. They count as gaps.",
+        cause="stray time",
+        column=column.name,
+        counts_rows=True,
+    )
+    return np.where(is_stray, np.datetime64("NaT", "us") if is_dates(cells) else np.nan, cells)

@@ -87,7 +87,7 @@ class Model(ModelState):
     def _small_blocks(self, table: Table, with_doubts: bool) -> Iterator[tuple[slice, Inputs]]:
         """The encoder's blocks, cut again where there are very many classes."""
         step = _MOST_OUTPUTS_AT_ONCE // self._slices[-1].stop
-        for rows, inputs in self.encoder.encode_table(table, with_doubts):
+        for rows, inputs in self.encoder.encode_in_blocks(table, with_doubts):
             if inputs.n_rows <= step:
                 yield rows, inputs
                 continue

@@ -96,7 +96,7 @@ class Source:
         }
         self._widths = {
             name: len(place.numbers) + len(place.codes)
-            for name, place in zip(self.kinds, encoder.places, strict=True)
+            for name, place in zip(self.kinds, encoder.indices, strict=True)
         }
 
     def targets(self, data: Data) -> tuple[str, ...]:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nudgenet.data.dataset import Backtest, Dataset, Schema
+from nudgenet.data.folds import Block, Fold
 from nudgenet.data.patterns.survey import Patterns
 from nudgenet.data.patterns.trends import TrackRecord
-from nudgenet.data.splits import Block, Fold
 from nudgenet.engine import predict_together
 from nudgenet.features.extrapolation import DISTANCE, IS_LATER, LOG_DISTANCE
 from nudgenet.model.summary import Validation
@@ -26,11 +26,12 @@ from nudgenet.training.recipe import Recipe
 
 _SHARES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25)  # Of a slope, to carry on.
 _GROUP_SHARES = (0.0, 0.4, 0.8, 1.2)
-_TEMPERING = 0.25  # A choice's vote is its loss to the power of minus one over this.
+_TEMPERATURE = 0.25  # A choice's vote is its loss to the power of minus one over this.
 _COVERAGE = 0.9  # The interval whose width is matched.
-_BELIEVED = 0.85  # Of the backtest's widening: its networks are fewer, and saw fewer rows.
+_SHRINKAGE = 0.85  # Of the backtest's widening: its networks are fewer, and saw fewer rows.
 _FASTEST_GROWTH = 1.0  # In proportion to the distance.
 _WANDER = 1.3  # On the track record's errors, which chose the slope and so flatter it.
+_WIDEST = np.log(20)  # More means that the backtest met a new regime, not that errors grow so.
 _MOST_SCORED = 5000
 
 
@@ -72,7 +73,7 @@ def _choose(
     losses = [np.einsum("cn,n->c", errors**2, weights[rows])]
     losses += [record.losses(choices[:, :2])] if record else []
     behind = np.sum([np.log(own + 1e-300) for own in losses], axis=0)
-    long, recent, group = np.average(choices, 0, np.exp((behind.min() - behind) / _TEMPERING))
+    long, recent, group = np.average(choices, 0, np.exp((behind.min() - behind) / _TEMPERATURE))
     whole = max(long + recent, 1)  # A trend that has quickened is no likelier to quicken again.
     return _Choice(float(long / whole), float(recent / whole), float(min(group, 1)))
 
@@ -88,7 +89,8 @@ def _widening(
     near, far = (log_distances[half].mean() for half in halves)
     shown = [np.log(np.quantile(ratios[half], _COVERAGE) / usual + 1e-100) for half in halves]
     at_near, at_far = (
-        max(_BELIEVED * own, least[half].mean()) for own, half in zip(shown, halves, strict=True)
+        min(max(_SHRINKAGE * own, least[half].mean()), _WIDEST)
+        for own, half in zip(shown, halves, strict=True)
     )
     middle = (at_near + at_far) / 2
     growth = (at_far - at_near) / (far - near) if far > near + 0.1 else 0
@@ -119,9 +121,9 @@ def _predict_later(
     ]
     if not members:
         return None
-    level = [Outlook(0, 0, 0, 0)] * len(schema.targets)
+    no_trend = [Outlook(0, 0, 0, 0)] * len(schema.targets)
     nets = [
-        with_outlooks(finished_net(member, earlier), schema, level, earlier.examples)
+        with_outlooks(finished_net(member, earlier), schema, no_trend, earlier.examples)
         for member in members
     ]
     return predict_together(nets, [1 / len(nets)] * len(nets), backtest.later.examples.inputs)
@@ -169,7 +171,11 @@ def run_backtest(
                 outputs[:, 0], _WANDER * wander * extra[known, DISTANCE]
             )
             least = np.log1p(target.squared_shifts(outputs, wandered)) / 2
-            widening = _widening(measured[0], extra[known, LOG_DISTANCE], measured[1], least)
+            # A new category has a doubt of its own, and says nothing of the others' errors.
+            is_new = later.encoder.is_unknown(later.examples.inputs.codes[known]).any(axis=1)
+            usual = ~is_new if 2 * is_new.sum() < len(is_new) - 2 else slice(None)
+            ratios, log_distances = measured[0][usual], extra[known, LOG_DISTANCE][usual]
+            widening = _widening(ratios, log_distances, measured[1], least[usual])
         outlooks[index] = Outlook(choice.slope(patterns), choice.group, *widening)
         scores[target.name] = validation_of(target, outputs, actual, weights)
     return outlooks, scores

@@ -1,4 +1,4 @@
-"""The weights of the direct path: those that training starts from, and those set after it."""
+"""The direct path, a linear skip connection: its weights before training, and those set after."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,10 +37,10 @@ def _trend_of(encoder: Encoder) -> Trend:
 
 
 def direct_path(encoder: Encoder) -> Direct:
-    """While training: the other numbers are then always zero, and would only cost time."""
+    """While training. The other numbers would only cost time: their weights are set after it."""
     first, extra = encoder.scaler.n_numbers, encoder.extrapolation
     lines = tuple(first + at for at in extra.line_numbers)
-    return Direct(lines, (first + TREND,) if extra.trend else (), extra.n_direct)
+    return Direct(lines, (first + TREND, first + DISTANCE) if extra.trend else (), extra.n_direct)
 
 
 def initialize_direct(net: Net, schema: Schema) -> None:
@@ -48,7 +48,8 @@ def initialize_direct(net: Net, schema: Schema) -> None:
         for line, weight in patterns.lines.items():
             net.direct[line, own.start] = weight
         if schema.encoder.extrapolation.trend:
-            net.direct[-1, own.start] = patterns.detrending
+            net.direct[-2:, own.start] = patterns.detrending  # A validation table may be later.
+            net.number_weights[schema.encoder.scaler.n_numbers + IS_LATER] = 0
 
 
 def _with_fixed(net: Net, rows: dict[int, np.ndarray]) -> Net:

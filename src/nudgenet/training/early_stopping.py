@@ -6,7 +6,7 @@ from nudgenet.model.summary import History
 
 
 class EarlyStopping(Struct):
-    patience: float  # In epochs.
+    patience_epochs: float
     training_losses: list[float] = []
     validation_losses: list[float] = []
     best_epoch: int = 0  # From 1.
@@ -28,7 +28,7 @@ class EarlyStopping(Struct):
 
     @property
     def should_stop(self) -> bool:
-        return self.epoch - self.best_epoch > self.patience
+        return self.epoch - self.best_epoch > self.patience_epochs
 
     @property
     def history(self) -> History:

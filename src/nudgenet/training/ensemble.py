@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nudgenet.data.dataset import Dataset
-from nudgenet.data.splits import Fold, Splits
+from nudgenet.data.folds import Fold, Splits
 from nudgenet.engine import Net
 from nudgenet.model.summary import History
 from nudgenet.runtime.runner import Runner
@@ -20,7 +20,12 @@ from nudgenet.training.selection import (
     held_out_rows,
     with_ensemble_weights,
 )
-from nudgenet.training.spreads import credit_averaging, level_spreads, levelled_average, noise_left
+from nudgenet.training.spreads import (
+    credit_averaging,
+    noise_left,
+    normalize_spreads,
+    normalized_average,
+)
 
 _LEAST_WEIGHT = 0.06  # Below this a recipe costs more at prediction than it adds.
 _FOLD_MEMBER_VOTE = 0.7  # Against a refit member's 1, for having seen fewer rows.
@@ -38,8 +43,8 @@ class Ensemble:
 
 
 def finished_net(member: Member, dataset: Dataset) -> Net:
-    """Its best network, without label smoothing and with its spreads levelled."""
-    level_spreads(net := member.best.with_heads(heads_of(dataset.targets)), dataset)
+    """Its best network, without label smoothing and with its spreads normalised."""
+    normalize_spreads(net := member.best.with_heads(heads_of(dataset.targets)), dataset)
     return net
 
 
@@ -100,7 +105,7 @@ def _outputs_with_twin(
     weights = [each.weight for each in candidates]
     weights[index] /= 2
     weights.append(weights[index])
-    average = levelled_average(outputs, weights, held_out.targets)
+    average = normalized_average(outputs, weights, held_out.targets)
     removed = noise_left(weights) - noise_left(model_weights)
     credit_averaging(average, outputs[index] - outputs[-1], removed, held_out)
     return average
@@ -113,7 +118,7 @@ def refit(
     dataset, folds = splits.dataset, selection_folds(plan, splits)
     candidates = _selected(candidates, plan)
     allocation = _allocation([each.weight for each in candidates], plan.n_refits)
-    schedules = [
+    refit_recipes = [
         (each.recipe, plan.last_epoch(each.recipe, each.best_epoch)) for each in candidates
     ]
     own_folds = [splits.whole()] * len(allocation)
@@ -126,11 +131,11 @@ def refit(
         own_folds[0] = folds[0]
     members = [
         Member(
-            schedules[chosen][0],
+            refit_recipes[chosen][0],
             dataset.schema,
             fold.n_training_rows,
             (seed, 1, index),
-            schedules[chosen][1],
+            refit_recipes[chosen][1],
         )
         for index, (chosen, fold) in enumerate(zip(allocation, own_folds, strict=True))
         if runner.has_time
@@ -151,7 +156,7 @@ def refit(
         outputs = _outputs_with_twin(candidates, *twin, list(weights.values()), dataset.take(rows))
     else:
         each_outputs = [each.outputs for each in candidates]
-        outputs = levelled_average(
+        outputs = normalized_average(
             each_outputs, [each.weight for each in candidates], dataset.targets
         )
     rows, first = np.unique(rows, return_index=True)
@@ -161,7 +166,7 @@ def refit(
         [member.stopping.history for each in candidates for member in each.members],
         rows,
         outputs[first],
-        [schedules[index] for index in _allocation([each.weight for each in candidates], 4)],
+        [refit_recipes[index] for index in _allocation([each.weight for each in candidates], 4)],
     )
 
 

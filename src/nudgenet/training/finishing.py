@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from nudgenet.data.splits import Splits
+from nudgenet.data.folds import Splits
+from nudgenet.engine import predict_together
 from nudgenet.model.model import Model
 from nudgenet.runtime.runner import Runner
 from nudgenet.training.backtest import run_backtest
@@ -29,4 +30,15 @@ def finish(ensemble: Ensemble, plan: Plan, splits: Splits, runner: Runner) -> Mo
         summary = structs.replace(summary, later=summary.validation)
     if encoder.extrapolation.has_doubts:
         nets = [with_doubts(net, schema) for net in nets]
+    if (
+        trend
+        and len(rows := ensemble.held_out_rows)
+        and splits.fold(0).n_training_rows == splits.n_rows
+    ):
+        # No network saw the validation table, which may be later, so it can score what ships.
+        outputs = predict_together(nets, model.shares, splits.dataset.examples.inputs, rows)
+        model = calibrate(
+            replace(ensemble, held_out_outputs=outputs), splits.dataset, splits.n_rows
+        )
+        summary = structs.replace(summary, validation=model.summary.validation)
     return replace(model, encoder=encoder, members=nets, summary=summary)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from nudgenet.data.copies import Copies
 from nudgenet.data.dataset import Dataset
+from nudgenet.data.folds import CrossValidation, HoldOut, Splits
 from nudgenet.data.preparation import encode_validation, prepare
 from nudgenet.data.ranges import bound_by_contents, unbounded
-from nudgenet.data.splits import CrossValidation, HoldOut, Splits
 from nudgenet.data.streaming import stream
 from nudgenet.errors import NudgeError, issue
 from nudgenet.io.parts import is_large, parts_of, recording_in

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from nudgenet.data.dataset import Schema
-from nudgenet.data.splits import Fold
+from nudgenet.data.folds import Fold
 from nudgenet.engine import Net, row_losses
 from nudgenet.errors import NudgeError
 from nudgenet.runtime.schedule import Schedule
@@ -49,7 +49,7 @@ class Member:
             rows_scheduled=recipe.epochs * n_rows,
             rows_planned=(last_epoch or recipe.epochs) * n_rows,
         )
-        self.stopping = EarlyStopping(patience=max(recipe.patience * recipe.epochs, 3))
+        self.stopping = EarlyStopping(patience_epochs=max(recipe.patience * recipe.epochs, 3))
         self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch: the best, or every one.
         self._keeps_every_epoch = keeps_every_epoch
         self._sampler = Sampler(rng)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nudgenet.data.splits import Block
+from nudgenet.data.folds import Block
 
 
 class Sampler:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nudgenet.data.dataset import Dataset
-from nudgenet.data.splits import Fold
+from nudgenet.data.folds import Fold
 from nudgenet.engine import row_losses
 from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of

@@ -12,7 +12,7 @@ from nudgenet.data.dataset import Dataset
 from nudgenet.engine import Examples, Net
 from nudgenet.targets import Target, heads_of
 
-_LEVELLING_ROWS = 512
+_SAMPLE_ROWS = 512
 _POWER = 1.2  # Hard rows are the most overfitted, so training errors understate them most.
 _MOST_NOISE = 0.3  # The largest share of squared error that averaging is credited with removing.
 
@@ -23,18 +23,16 @@ def spread_outputs(targets: Sequence[Target]) -> dict[int, int]:
     return {head.target: output for output, head in enumerate(heads) if head.loss == "spread"}
 
 
-def level_spreads(net: Net, dataset: Dataset) -> None:
+def normalize_spreads(net: Net, dataset: Dataset) -> None:
     """Steepen them, and set their geometric mean to 1."""
     if spreads := list(spread_outputs(dataset.targets).values()):
-        sample = dataset.examples.inputs.take(
-            slice(None, None, 1 + dataset.n_rows // _LEVELLING_ROWS)
-        )
+        sample = dataset.examples.inputs.take(slice(None, None, 1 + dataset.n_rows // _SAMPLE_ROWS))
         net.scale_output_weights(spreads, _POWER)
         net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
 
 
-def unlevel_spreads(net: Net, targets: Sequence[Target], sample: Examples) -> None:
-    """Undo `level_spreads`, so that further training finds them matching its own errors."""
+def denormalize_spreads(net: Net, targets: Sequence[Target], sample: Examples) -> None:
+    """Undo `normalize_spreads`, so that further training finds them matching its own errors."""
     spreads = spread_outputs(targets)
     net.scale_output_weights(list(spreads.values()), 1 / _POWER)
     outputs = net.predict(sample.inputs)
@@ -44,10 +42,10 @@ def unlevel_spreads(net: Net, targets: Sequence[Target], sample: Examples) -> No
             net.layers[-1].bias[spread] += np.log(ratios.mean() + 1e-12)
 
 
-def levelled_average(
+def normalized_average(
     outputs: Sequence[np.ndarray], weights: Sequence[float], targets: Sequence[Target]
 ) -> np.ndarray:
-    """The average of members' held-out outputs, each levelled as its network will be."""
+    """The average of members' held-out outputs, each normalised as its network will be."""
     stacked, spreads = np.array(outputs, np.float64), list(spread_outputs(targets).values())
     if stacked.size:
         stacked[..., spreads] **= _POWER

@@ -8,8 +8,9 @@ import numpy as np
 from msgspec import structs
 
 from nudgenet.data.assembly import assemble, cells_of, with_split_keys
-from nudgenet.data.copies import digest_multipliers
 from nudgenet.data.dataset import Dataset, Schema
+from nudgenet.data.folds import Fold
+from nudgenet.data.hashing import fit_hasher
 from nudgenet.data.patterns.levels import with_later_rows
 from nudgenet.data.preparation import (
     count_unlabelled,
@@ -19,7 +20,6 @@ from nudgenet.data.preparation import (
     warn_of_unlabelled,
 )
 from nudgenet.data.roles import role_formats, row_weights, with_table_names
-from nudgenet.data.splits import Fold
 from nudgenet.engine import Inputs, Net, predict_together
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
@@ -35,7 +35,7 @@ from nudgenet.training.ensemble import Ensemble, finished_net
 from nudgenet.training.job import Job
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
-from nudgenet.training.spreads import levelled_average, unlevel_spreads
+from nudgenet.training.spreads import denormalize_spreads, normalized_average
 
 _GENTLENESS = 0.15  # On the learning rate, so that what the networks know is not shaken loose.
 _EAGERNESS = 10.0  # On the categories' rate, so that new ones move and the rest need not.
@@ -97,8 +97,8 @@ def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
     cells = cells_of(cells, rows)
     encoder = with_later_rows(model.encoder.extended(cells), cells)
     inputs = encoder.encode_cells(cells, len(rows), settings.threads)
-    multipliers = digest_multipliers(encoder, inputs, actual[rows, 0], settings.seed)
-    schema = Schema(settings, encoder, targets, model.summary.left_out, formats, None, multipliers)
+    hasher = fit_hasher(encoder, inputs, actual[rows, 0], settings.seed)
+    schema = Schema(settings, encoder, targets, model.summary.left_out, formats, None, hasher)
     return with_split_keys(assemble(schema, inputs, actual, weights, rows), table)
 
 
@@ -125,7 +125,7 @@ def _centred(net: Net, targets: list[Target], fold: Fold) -> Net:
         if LOSS.accepts(target.options.get("loss")) and len(errors):
             lower, median, upper = np.quantile(errors, [0.25, 0.5, 0.75])
             net.layers[-1].bias[own.start] += median if lower * upper > 0 else 0
-    unlevel_spreads(net, targets, examples.take(rows))
+    denormalize_spreads(net, targets, examples.take(rows))
     return net
 
 
@@ -197,7 +197,7 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
         shares,
         [each.stopping.history for each in scored],
         rows,
-        levelled_average([each.best_outputs for each in scored], shares, dataset.targets),
+        normalized_average([each.best_outputs for each in scored], shares, dataset.targets),
     )
     further = calibrate(ensemble, dataset, model.summary.n_rows + splits.n_rows)
     further = replace(further, summary=structs.replace(further.summary, time=model.summary.time))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 _BENDS = (0, 0.1, 0.35, 0.65, 0.9, 1)  # Quantiles.
-_MOST_CANDIDATES, _MOST_TERMS = 24, 5
+_MOST_CANDIDATES, _MOST_TERMS = 24, 12
 _WORTHWHILE = 0.04  # The share of the remaining squared error that a term must explain.
+_DISTINCT = 0.15  # That share for a number that all but repeats the chosen ones.
 _SIGNIFICANT = 4.0  # Its F statistic.
 
 
@@ -49,6 +50,8 @@ class Terms:
             strengths[0] = np.inf
             numbers = [numbers[at] for at in np.argsort(-strengths)[:_MOST_CANDIDATES]]
         self.numbers, self.ramps = numbers, _ramps(series[numbers])
+        centred = series[numbers] - series[numbers].mean(axis=1, keepdims=True)
+        self.lines = centred / centred.std(axis=1, keepdims=True)
         self._inverses = _inverse_gram(self.ramps)
 
     def explained_by_numbers(self, response: np.ndarray) -> np.ndarray:
@@ -63,7 +66,7 @@ class Terms:
 class AdditiveModel:
     """Terms are added greedily, after those that are given, and then fitted together.
 
-    So of columns that repeat each other, one speaks for all.
+    So of columns that repeat each other, one speaks for all, unless what parts them matters.
     """
 
     def __init__(
@@ -87,12 +90,26 @@ class AdditiveModel:
                 self._refit(1)
         self._refit(4 if self.levelled else 0)
 
+    def _explained_apart(self) -> np.ndarray:
+        """By a line in what each candidate does not share with the chosen numbers."""
+        terms = self.terms
+        lines = terms.lines
+        chosen = lines[[terms.numbers.index(index) for index in self.bent]]
+        shared = np.einsum("sn,an->sa", lines, chosen)
+        squares = np.einsum("sn,sn->s", lines, lines)
+        apart = squares - np.einsum("sa,ab,sb->s", shared, _inverse_gram(chosen), shared)
+        return np.einsum("sn,n->s", lines, self.residuals) ** 2 / np.maximum(
+            apart, 1e-4 * squares + 1e-300
+        )
+
     def _add_best(self, n_categories: int) -> bool:
         terms, residuals = self.terms, self.residuals
         squares, options = float(np.einsum("n,n", residuals, residuals)), []
-        for index, explained in zip(
-            terms.numbers, terms.explained_by_numbers(residuals), strict=True
-        ):
+        apart = self._explained_apart()
+        by_numbers = np.maximum(
+            terms.explained_by_numbers(residuals), apart * (apart > _DISTINCT * squares)
+        )
+        for index, explained in zip(terms.numbers, by_numbers, strict=True):
             options += [(explained, len(_BENDS) - 1, self.bent, index)] * (index not in self.bent)
         for index in (each for each in range(n_categories) if each not in self.levelled):
             explained = (terms.levels(index, residuals) ** 2 * terms.counts[index]).sum()

@@ -8,11 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from nudgenet.data.patterns.additive import AdditiveModel, Terms
-from nudgenet.data.patterns.levels import with_lag
+from nudgenet.data.patterns.levels import level_weights, with_lag
 from nudgenet.data.patterns.lines import find_lines
 from nudgenet.data.patterns.special_days import find_special_days
 from nudgenet.data.patterns.trends import Slopes, TrackRecord, fit_slopes, group_slopes
-from nudgenet.features.calendar import SpecialDay
+from nudgenet.features.calendar import SpecialDay, flags_of
 from nudgenet.features.columns import DateColumn
 from nudgenet.features.encoder import Encoder
 from nudgenet.features.extrapolation import Doubt, Extrapolation, GroupSlopes, Line, Trend
@@ -179,7 +179,7 @@ def _findings(
     weights: dict[Line | SpecialDay, float] = {}
     if not model:
         return _Findings(weights)
-    if target.takes_lines(actual[~np.isnan(actual)]):
+    if target.takes_lines(known := actual[~np.isnan(actual)]):
         for series in (at for at in model.bent if at not in survey.time_series):
             values, partial = model.terms.series[series], model.partial(series)
             weights.update(
@@ -189,8 +189,19 @@ def _findings(
         return _Findings(weights)
     times = model.terms.series[series]
     if isinstance(survey.encoder.columns[trend.column], DateColumn):
-        weights.update(find_special_days(times, model.residuals).items())
+        days = find_special_days(times, model.residuals)
+        weights.update(days.items())
+        flags = flags_of(list(days), times)
+        model.residuals = model.residuals - sum(map(np.multiply, days.values(), flags))
     ages = (trend.last - times) / trend.span
+    if target.is_multiplicative and not target.takes_lines(known):
+        # Its slope was found on its own scale, and grows from its latest level, not its average.
+        latest = max(
+            float(np.average(target.encode(known), weights=level_weights(trend, times) + 1e-300)),
+            1.0,
+        )
+        weights = {day: float(np.log1p(max(effect, -0.9))) for day, effect in weights.items()}
+        return _Findings(weights, *fit_slopes(ages, model.partial(series) / latest))
     return _Findings(
         weights, *fit_slopes(ages, model.partial(series)), _best_groups(survey, model, ages)
     )

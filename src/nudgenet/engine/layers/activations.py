@@ -56,6 +56,8 @@ def forward(
 
 @inlined
 def backward(grad_outputs: Matrix, slopes: Matrix, grad_sums_out: Matrix) -> None:
-    """grad_sums = grad_outputs * slopes. For a hidden layer, `dense.pass_back` does this too."""
+    """grad_sums = grad_outputs * slopes. For a hidden layer, `dense.backward_to_inputs` does
+    this too.
+    """
     for cell in cells(slopes):
         store(grad_sums_out, cell, load(grad_outputs, cell) * load(slopes, cell))

@@ -38,13 +38,13 @@ def forward(layer: Dense, inputs: Matrix, sums_out: Matrix) -> None:
 
 @expanded
 def backward(inputs: Matrix, grad_sums: Matrix, grad_layer_out: Dense) -> None:
-    """A weight's gradient is its input times its neuron's. A bias's input is 1."""
+    """A weight's gradient is its input times the gradient of its sum. A bias's input is 1."""
     matmul(inputs.T, grad_sums, grad_layer_out.weights)
     sum_rows(grad_sums, grad_layer_out.bias)
 
 
 @expanded
-def pass_back(
+def backward_to_inputs(
     layer: Dense, grad_sums: Matrix, slopes_below: Matrix, spare: Matrix, grad_below_out: Matrix
 ) -> None:
     """The gradient of the sums below: (grad_sums @ weights.T) * the slopes of their activation."""

@@ -107,6 +107,11 @@ class BaseColumn(Struct, frozen=True, dict=True, tag_field="kind"):
         return [self.name] * len(self.scales)
 
     @property
+    def has_learned_unknowns(self) -> bool:
+        """Whether enough training rows had `unknown_code`."""
+        return False
+
+    @property
     def code_names(self) -> list[str]:
         return []
 

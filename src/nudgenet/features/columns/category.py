@@ -19,6 +19,7 @@ from nudgenet.features.columns.base import (
 )
 from nudgenet.features.drift import new_gaps, unknown_values
 from nudgenet.features.identifiers import unique_share
+from nudgenet.features.scales import RARE_GAPS
 from nudgenet.io.columns import ColumnFormat
 from nudgenet.parsing.cells import Categorical, Cells, as_categorical, key_of
 from nudgenet.parsing.matching import UNKNOWN, Matcher, in_use
@@ -123,6 +124,10 @@ class CategoryColumn(BaseColumn, frozen=True, tag="category"):
     @property
     def _labels(self) -> list[str]:
         return ["(other)", "(gap)", *self.values]
+
+    @property
+    def has_learned_unknowns(self) -> bool:
+        return self.counts[OTHER] >= RARE_GAPS * sum(self.counts)
 
     @property
     def code_names(self) -> list[str]:

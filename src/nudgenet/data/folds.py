@@ -1,4 +1,4 @@
-"""The rows that each network trains on, and those that it is scored on."""
+"""The rows that each network trains on, and those that it is scored on, as `splitter` chose."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -132,7 +132,7 @@ class HoldOut:
         splitter, rng = Splitter(blocks, copies, share, seed), np.random.default_rng(seed)
         held_bits = [np.packbits(splitter.is_held_out(0, index)) for index in range(len(blocks))]
         n_held = _count_bits(held_bits)
-        if not n_held:  # Training still needs some rows at hand, to level its spreads on.
+        if not n_held:  # Training still needs some rows at hand, to normalise its spreads on.
             return cls(blocks, blocks[0].take(np.arange(min(blocks[0].n_rows, 512))), held_bits)
         scored, is_trained_on = [], np.array(False)
         for block, bits in zip(blocks, held_bits, strict=True):
