@@ -113,3 +113,10 @@ def test_a_validation_table_is_scored_and_never_trained_on(run, tmp_path):
     outcome = run("train", path, "--target", "y", "--validation", recent, *quick)
     assert "on 400 held-out rows" in outcome.out
     assert "repeats 50 rows of the validation table" in " ".join(outcome.err.split())
+
+
+@pytest.mark.parametrize("saved", [pl.all().round(3), pl.all().cast(pl.Float32).cast(pl.Float64)])
+def test_copies_that_were_saved_less_exactly_are_still_copies(saved):
+    table = rows(500, 8) * 1.2345678
+    model = nudgenet.train(pl.concat([table, table.select(saved)]), "y", members=2)
+    assert model.summary.validation["y"].scores["r2"] < 0.6

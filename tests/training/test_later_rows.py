@@ -89,6 +89,7 @@ def test_each_shop_keeps_its_own_trend(shops, shop_model):
     ],
     ids=["each 1st", "23 and 24 December", "month's end"],
 )
+@pytest.mark.filterwarnings("ignore:.*not clearly better")  # Two days a year are too few to tell.
 def test_a_day_that_stands_out_does_so_again(is_special):
     table = series(200 + 50 * is_special, 1826, noise=5)
     fifth = table.tail(365)
@@ -287,3 +288,37 @@ def test_training_further_moves_the_last_date_on():
     assert model.summary.validation["y"].before["rmse"] == pytest.approx(
         first.evaluate(recent[1::2])["y"]["rmse"], rel=1e-3
     )
+
+
+@pytest.mark.parametrize("stray", [date(1970, 1, 1), date(2091, 4, 11)])
+def test_one_stray_date_is_named_and_does_no_harm(stray):
+    table = series(100 + 0.15 * pl.col("n"), 600)
+    table[100, "date"] = stray
+    with pytest.warns(nudgenet.NudgeWarning, match=f"such as {stray} in row 101"):
+        model = fit(table, 480)
+    np.testing.assert_allclose(
+        predicted(model, table.tail(120)), table.tail(120)["truth"], rtol=0.02
+    )
+
+
+def test_a_launch_is_not_taken_for_exponential_growth():
+    sales = np.random.default_rng(0).poisson(20, 300) * (np.arange(300) >= 200)
+    table = daily(300).select("date", truth=20, y=pl.Series(sales))
+    own, _, high = fit(table, 240).predict(table[[230, 299]], interval=0.9).to_numpy().T
+    np.testing.assert_allclose(own, 20, rtol=0.5)
+    assert high[0] < 3 * 20
+
+
+def test_a_validation_table_of_later_rows_scores_the_model_that_ships():
+    table = series(100 + 0.15 * pl.col("n"), 600)
+    model = fit(table, 480, validation=table.tail(120))
+    claimed = model.summary.validation["y"].scores["rmse"]
+    assert claimed == pytest.approx(model.evaluate(table.tail(120))["y"]["rmse"], rel=1e-4)
+    assert claimed < 3.5
+
+
+def test_each_of_two_inputs_that_nearly_repeat_each_other_has_its_own_line():
+    a, apart, noise = np.random.default_rng(0).normal(size=(3, 1500))
+    b = a + 0.14 * apart
+    model = nudgenet.train({"a": a, "b": b, "y": 5 * a + 5 * b + 0.3 * noise}, "y", **QUICK)
+    np.testing.assert_allclose(predicted(model, {"a": [8, 0], "b": [0, 8]}), 40, rtol=0.1)

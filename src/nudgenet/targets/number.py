@@ -20,6 +20,8 @@ from nudgenet.targets.metrics import RegressionTally, Tally
 _DEFAULT_DELTA = 0.25  # In robust standard deviations of the target.
 _SKEWED = 1.0
 _MANY_ZEROS = 0.2  # With more, a logarithm would describe little but which rows are zero.
+NEGLIGIBLE_SPREAD = 1e-4  # Of the mean.
+_FEWEST_TELLING = 20
 _N_ERROR_RATIOS = 1001
 
 
@@ -91,7 +93,13 @@ class NumberTarget(Target, frozen=True, tag="number"):
         )
 
     def fit_calibration(self, outputs: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> Self:
-        ratios = np.abs(self.decode(outputs) - actual) / self.spread(outputs)
+        errors, spreads = np.abs(self.decode(outputs) - actual), self.spread(outputs)
+        # Rows that are rightly certain, such as the zeros before a launch, have no telling ratio.
+        is_telling = (spreads >= NEGLIGIBLE_SPREAD * spreads.mean()) | (
+            errors >= NEGLIGIBLE_SPREAD * errors.mean()
+        )
+        is_telling |= is_telling.sum() < _FEWEST_TELLING
+        ratios, weights = (errors / spreads)[is_telling], weights[is_telling]
         order = np.argsort(ratios)
         below = np.cumsum(weights[order], dtype=np.float64) - weights[order]
         levels = np.linspace(0, below[-1], min(_N_ERROR_RATIOS, len(ratios)))

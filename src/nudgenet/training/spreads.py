@@ -11,6 +11,7 @@ import numpy as np
 from nudgenet.data.dataset import Dataset
 from nudgenet.engine import Examples, Net
 from nudgenet.targets import Target, heads_of
+from nudgenet.targets.number import NEGLIGIBLE_SPREAD
 
 _SAMPLE_ROWS = 512
 _POWER = 1.2  # Hard rows are the most overfitted, so training errors understate them most.
@@ -23,12 +24,18 @@ def spread_outputs(targets: Sequence[Target]) -> dict[int, int]:
     return {head.target: output for output, head in enumerate(heads) if head.loss == "spread"}
 
 
+def _typical(spreads: np.ndarray, axis: int) -> np.ndarray:
+    """Their geometric mean, which rows with next to no error may not drag down without end."""
+    floor = NEGLIGIBLE_SPREAD * spreads.mean(axis=axis, keepdims=True)
+    return np.exp(np.log(np.maximum(spreads, floor)).mean(axis=axis, keepdims=True))
+
+
 def normalize_spreads(net: Net, dataset: Dataset) -> None:
     """Steepen them, and set their geometric mean to 1."""
     if spreads := list(spread_outputs(dataset.targets).values()):
         sample = dataset.examples.inputs.take(slice(None, None, 1 + dataset.n_rows // _SAMPLE_ROWS))
         net.scale_output_weights(spreads, _POWER)
-        net.layers[-1].bias[spreads] -= np.log(net.predict(sample)[:, spreads]).mean(axis=0)
+        net.layers[-1].bias[spreads] -= np.log(_typical(net.predict(sample)[:, spreads], 0)[0])
 
 
 def denormalize_spreads(net: Net, targets: Sequence[Target], sample: Examples) -> None:
@@ -49,7 +56,7 @@ def normalized_average(
     stacked, spreads = np.array(outputs, np.float64), list(spread_outputs(targets).values())
     if stacked.size:
         stacked[..., spreads] **= _POWER
-        stacked[..., spreads] /= np.exp(np.log(stacked[..., spreads]).mean(axis=1, keepdims=True))
+        stacked[..., spreads] /= _typical(stacked[..., spreads], 1)
     return np.average(stacked, axis=0, weights=weights)
 
 

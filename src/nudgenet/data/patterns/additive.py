@@ -150,11 +150,11 @@ class AdditiveModel:
         """The response, less what every other term explains."""
         return self.residuals + self.bent[index]
 
-    def straight_error(self) -> float:
-        """The RMS error if each number's term had to be a straight line, in it or its logarithm."""
+    def straight_residuals(self) -> np.ndarray:
+        """What is left if each number's term had to be a straight line, in it or its logarithm."""
         partial, rows = self.residuals + sum(self.bent.values()), [np.ones(len(self.residuals))]
         for values in (self.terms.series[index] for index in self.bent):
             rows += [values, np.log(values)] if values.min() > 0 else [values]
         basis = np.array([rows[0], *(row - row.mean() for row in rows[1:])])
         weights = (_inverse_gram(basis) * np.einsum("an,n->a", basis, partial)).sum(axis=1)
-        return float(np.std(partial - np.einsum("a,an->n", weights, basis)))
+        return partial - np.einsum("a,an->n", weights, basis)

@@ -96,6 +96,25 @@ class _Survey:
         return AdditiveModel(terms, response, times, cycles)
 
 
+def _straight_error(survey: _Survey, model: AdditiveModel) -> float:
+    """The RMS error of straight lines, where one category's values may each have a trend."""
+    residuals = model.straight_residuals()
+    squares, explained = (residuals**2).sum(), [0.0]
+    for index in (at for at in model.levelled if at < len(survey.categories)):
+        for times in model.terms.series[survey.time_series]:
+            codes, centred = (
+                model.terms.codes[index],
+                times - model.terms.levels(index, times)[model.terms.codes[index]],
+            )
+            explained.append(
+                (
+                    np.bincount(codes, centred * residuals) ** 2
+                    / (np.bincount(codes, centred**2) + 1e-300)
+                ).sum()
+            )
+    return float(max(squares - max(explained), 0) / len(residuals)) ** 0.5
+
+
 def _straighter_scale(
     survey: _Survey, target: Target, actual: np.ndarray, known: np.ndarray
 ) -> tuple[Target, AdditiveModel] | None:
@@ -106,8 +125,8 @@ def _straighter_scale(
     for each in (target, other):
         response, units = each.linearised(actual[known])
         models.append(survey.fit(response, known))
-        errors.append(units * models[-1].straight_error())
-    enough = _STRAIGHTER_IN_TIME if survey.time_series and other.is_multiplicative else _STRAIGHTER
+        errors.append(units * _straight_error(survey, models[-1]))
+    enough = _STRAIGHTER_IN_TIME if survey.time_series else _STRAIGHTER
     is_straighter = errors[1] < enough * errors[0] and models[1].bent
     return (other, models[1]) if is_straighter else (target, models[0])
 
