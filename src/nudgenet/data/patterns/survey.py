@@ -126,7 +126,9 @@ def _straighter_scale(
         response, units = each.linearised(actual[known])
         models.append(survey.fit(response, known))
         errors.append(units * _straight_error(survey, models[-1]))
-    enough = _STRAIGHTER_IN_TIME if survey.time_series else _STRAIGHTER
+    enough = _STRAIGHTER
+    if survey.time_series:  # Growth is only taken to be exponential where that is clear.
+        enough = _STRAIGHTER_IN_TIME if other.is_multiplicative else 1.0
     is_straighter = errors[1] < enough * errors[0] and models[1].bent
     return (other, models[1]) if is_straighter else (target, models[0])
 
