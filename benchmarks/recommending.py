@@ -1,7 +1,8 @@
 """Top-ten lists on public histories, beside ALS, EASE and the most popular items.
 
 Name some of the parts to run only those: scorecard, scale, newcomers, new-items, liked, rank.
-Default ALS is `implicit`'s, run here. The tuned peers' scores are the recorded ones.
+Default ALS is `implicit`'s, run here. Its time is the least of three fits, on one thread or two,
+since a second does not always help it. The scorecard's peers have their recorded scores.
 """
 
 import resource
@@ -60,10 +61,10 @@ def matrix(rows: pl.DataFrame, n_items: int) -> tuple[np.ndarray, sparse.csr_mat
 class Als:
     """Default ALS, over the items that it was trained on."""
 
-    def __init__(self, rows: pl.DataFrame) -> None:
+    def __init__(self, rows: pl.DataFrame, threads: int = THREADS) -> None:
         self.items = np.unique(rows["item"])
         choices = self._matrix(rows)[1]
-        self.model = AlternatingLeastSquares(num_threads=THREADS, random_state=0)
+        self.model = AlternatingLeastSquares(num_threads=threads, random_state=0)
         self.seconds = timed(lambda: self.model.fit(choices, show_progress=False))[1]
 
     def _matrix(self, rows: pl.DataFrame) -> tuple[np.ndarray, sparse.csr_matrix]:
@@ -113,7 +114,7 @@ def scorecard() -> None:
         )
         balanced, seconds = timed(partial(train, rows))
         scores = [ndcg(model.recommend(rows), test) for model in (fast, balanced)]
-        als_seconds = min(Als(rows).seconds for _ in range(3))
+        als_seconds = min(Als(rows, threads).seconds for threads in (1, THREADS, THREADS))
         figures.append([*own, *scores, als_seconds, fast_seconds, seconds])
         show(name, *figures[-1])
     means = np.exp(np.log(figures).mean(axis=0))
@@ -135,7 +136,7 @@ def scale() -> None:
     heading("books", "popular", "ALS", "nudgenet", "fit, s", "all lists, s", "peak memory, GB")
     show(peers["popular"], peers["als"], ndcg(lists, test), fitting, listing, peak)
 
-    rows = split("movielens")[0]
+    rows = read("citeulike").filter(pl.col("item") < 10_000)
     model, mine = train(rows), {"item": rows["item"][:50].to_list()}
     seconds = np.median([timed(partial(model.recommend, mine))[1] for _ in range(300)])
     print(f"\nOne list from 50 choices, at {model.net.n_items:,} items: {1000 * seconds:.2f} ms")

@@ -1,5 +1,6 @@
 """The fit loop of one ranking network."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from nudgenet.recommending.plan import Recipe
 from nudgenet.runtime.schedule import Schedule
 
 _LOOKUP_COST = 20  # Of fetching and updating a weight, in multiply-adds.
+# Of taste over popularity. Lists score as well, and a short history's is less of a hit parade.
+_EMPHASIS = 1.3
 
 
 class Member:
@@ -44,7 +47,10 @@ class Member:
         return self
 
     def net(self, start: RankingStart) -> RankingNet:
-        return self._started(start).net(start.choices.features)
+        net = self._started(start).net(start.choices.features)
+        return replace(
+            net, vectors=net.vectors * _EMPHASIS, feature_vectors=net.feature_vectors * _EMPHASIS
+        )
 
     @property
     def is_finished(self) -> bool:

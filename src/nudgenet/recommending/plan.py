@@ -46,7 +46,7 @@ class _Effort(NamedTuple):
 _EFFORTS = {
     "fast": _Effort(48, 512, 64, 3, (80, 300), 0.022, (1,), 1, 1, 400),
     "balanced": _Effort(128, 256, 256, 16, (350, 3_000), 0.009, (0.4, 2.5), 0.35, 4, 2_000),
-    "best": _Effort(128, 512, 256, 40, (800, 20_000), 0.006, (0.2, 0.6, 1.7, 5), 0.35, 6, 5_000),
+    "best": _Effort(128, 512, 256, 24, (400, 20_000), 0.0075, (0.2, 0.6, 1.5, 3), 0.5, 6, 5_000),
 }
 _LARGE_CATALOG = 40_000  # Past it, there are fewer hidden units: a list costs items times units.
 _BATCH_SIZE = 32

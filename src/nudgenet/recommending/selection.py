@@ -11,7 +11,7 @@ from nudgenet.recommending.metrics import Judged, judge
 
 TOP = 10
 _HELD_OUT_SHARE, _MOST_LATEST = 0.2, 10  # Of a user's choices.
-_GAINS = (0.0, 0.5, 1.0, 1.7, 3.0, 5.0, 9.0)
+_GAINS = (0.0, 1.0, 1.7, 3.0, 5.0, 8.0, 14.0)
 _RECENCIES = (0.0, 0.1, 1.0)
 
 
@@ -32,7 +32,7 @@ class HeldOut(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    gain: float = 1.0
+    gain: float = 3.0
     recency: float = 0.0
     judged: Judged | None = None
 
