@@ -1,8 +1,8 @@
 """A table's input columns, together, as the arrays that the engine takes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -12,10 +12,11 @@ from nudgenet.errors import NudgeError
 from nudgenet.features.bulk import BulkEncoder, suits_bulk
 from nudgenet.features.columns import Column, Encoded
 from nudgenet.features.drift import warn_of_drift
-from nudgenet.features.extrapolation import DISTANCE, IS_LATER, REACH, TREND_NUMBERS, Extrapolation
+from nudgenet.features.extra_numbers import ExtraNumbers
+from nudgenet.features.extrapolation import Extrapolation
 from nudgenet.features.imputing import Imputer
 from nudgenet.features.indices import ColumnIndices, indices_of
-from nudgenet.features.scales import RARE_GAPS, within_bounds
+from nudgenet.features.scales import RARE_GAPS
 from nudgenet.io.columns import read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Categorical, Cells, as_categorical
@@ -60,11 +61,6 @@ def _writer(column: Column, indices: ColumnIndices, cells: Cells) -> _Writer:
     each_once = Categorical(np.append(np.arange(len(cells.values)), -1), cells.values)
     known, distinct = np.asarray(encode(each_once).codes), cells.codes
     return look_up
-
-
-def _row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A product per row, so that a row is rounded the same way in any batch."""
-    return (np.ascontiguousarray(left)[:, None] @ right)[:, 0]
 
 
 def _read(table: Table, column: Column, columns: Sequence[Column]) -> Cells:
@@ -201,91 +197,8 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         series[:, rows] = filled.T
 
     @cached_property
-    def extra_names(self) -> dict[int, tuple[int, str]]:
-        """By its number, the column and the name of each of the extrapolation's but its doubts."""
-        series = [(at, name) for at, own in enumerate(self.columns) for name in own.series_names]
-        named = []
-        if trend := self.extrapolation.trend:
-            time = self.columns[trend.column].name
-            named += [(trend.column, f"{time}, {name}") for name in TREND_NUMBERS]
-            named += [(at, f"{self.columns[at].name}, own trend") for at, _ in trend.groups]
-        for line in self.extrapolation.lines:
-            column, name = series[line.series]
-            named.append((column, f"{name}, {'log ' * line.is_log}line"))
-        return dict(enumerate(named, self.scaler.n_numbers))
-
-    @cached_property
-    def _group_slopes(self) -> list[tuple[int, np.ndarray]]:
-        """For each of the trend's groups: its slot, and a slope for every code of every column."""
-        tables = []
-        for column, slopes in self.extrapolation.trend.groups if self.extrapolation.trend else ():
-            table, indices = np.zeros(self.n_codes), self.indices[column]
-            table[indices.codes.start :][: len(slopes)] = slopes
-            tables.append((indices.slots.start, table))
-        return tables
-
-    def _by_slot(self, codes: Iterable[int | None]) -> np.ndarray:
-        """Each column's own code, for each of its slots. None becomes one that never occurs."""
-        pairs = zip(codes, self.indices, strict=True)
-        shared = [-2 if code is None else own.codes.start + code for code, own in pairs]
-        return np.repeat(shared, [column.n_slots for column in self.columns])
-
-    @cached_property
-    def _gap_codes(self) -> np.ndarray:
-        return self._by_slot(column.gap_code for column in self.columns)
-
-    @cached_property
-    def _untrained_codes(self) -> np.ndarray:
-        return self._by_slot(
-            None if each.has_learned_unknowns else each.unknown_code for each in self.columns
-        )
-
-    def is_unknown(self, codes: Any) -> Any:
-        """For each slot: whether it holds a new category, where training met hardly any."""
-        return codes == self._untrained_codes
-
-    def _group_numbers(self, is_later: Any, distance: Any, codes: Any, take: Callable) -> list[Any]:
-        slopes = [take(table, codes[:, slot : slot + 1]) for slot, table in self._group_slopes]
-        return self.extrapolation.group_values(is_later, distance, slopes)
-
-    def extra_numbers(self, values: Any, codes: Any, take: Callable = np.take) -> list[Any]:
-        """The extrapolation's numbers but for its doubts, as blocks of columns.
-
-        values : (n_rows, n_series), with no gaps. It runs on ONNX tensors too.
-        """
-        extra, blocks = self.extrapolation, []
-        if extra.trend:
-            time = self.indices[extra.trend.column].series.start
-            blocks = extra.trend.numbers(values[:, time : time + 1])
-            blocks += self._group_numbers(blocks[IS_LATER], blocks[DISTANCE], codes, take)
-        return [*blocks, extra.line_values(values)] if extra.lines else blocks
-
-    def doubt_numbers(self, values: Any, gaps: Any, codes: Any, product: Callable) -> Any:
-        """gaps : like `values`, whether each was filled in"""
-        flags, beyond = [], None
-        if self.scales:
-            flags.append(gaps.astype(np.float64))
-            beyond = (values - within_bounds(self.scales, values)).clip(
-                -self._reaches, self._reaches
-            )
-        if self.n_slots:
-            is_gap, is_unknown = codes == self._gap_codes, self.is_unknown(codes)
-            flags.append(is_gap.astype(np.float64) + is_unknown.astype(np.float64))
-        return self.extrapolation.doubt_values(beyond, np.hstack(flags), product)
-
-    @cached_property
-    def _reaches(self) -> np.ndarray:
-        return np.array([REACH * np.ptp(scale.bounds or 0) for scale in self.scales])
-
-    def regroup(self, inputs_out: Inputs) -> Inputs:
-        """Find the groups' numbers again, for rows whose times and codes came from two others."""
-        if numbers := self.extrapolation.group_numbers:
-            extra = inputs_out.numbers[:, self.scaler.n_numbers :]
-            is_later, distance = extra[:, [IS_LATER]], extra[:, [DISTANCE]]
-            extra[:, numbers] = np.hstack(
-                self._group_numbers(is_later, distance, inputs_out.codes, np.take)
-            )
-        return inputs_out
+    def extra(self) -> ExtraNumbers:
+        return ExtraNumbers(self.extrapolation, self.columns, self.indices, self.scaler.n_numbers)
 
     def _empty(self, n_rows: int) -> Inputs:
         return Inputs(
@@ -306,10 +219,10 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
             series = np.where(np.isfinite(series), series, [[each.center] for each in self.scales])
         if extra.n_numbers:
             at = self.scaler.n_numbers
-            for block in self.extra_numbers(series.T, inputs_out.codes):
+            for block in self.extra.values(series.T, inputs_out.codes):
                 inputs_out.numbers[:, at : (at := at + block.shape[1])] = block
             inputs_out.numbers[:, at:] = (
-                self.doubt_numbers(series.T, ~is_known.T, inputs_out.codes, _row_products)
+                self.extra.doubts(series.T, ~is_known.T, inputs_out.codes)
                 if with_doubts and extra.has_doubts
                 else 0
             )

@@ -54,9 +54,9 @@ class Mixer:
         self._owners = numbers, positions, slots = [np.zeros(size, int) for size in sizes]
         for own, part in zip(encoder.indices, part_names, strict=True):
             numbers[own.numbers] = positions[own.positions] = slots[own.slots] = indices[part]
-        for number, (owner, _) in encoder.extra_names.items():
+        for number, (owner, _) in encoder.extra.names.items():
             numbers[number] = indices[part_names[owner]]
-        self._regroup = encoder.regroup
+        self._regroup = encoder.extra.regroup
 
     def mix(self, rows: Inputs, donors: Inputs, kept: np.ndarray) -> Inputs:
         """Each of `rows` with each of `donors` in turn. kept : bool (n_donors or 1, n_parts)"""

@@ -49,7 +49,7 @@ def _first_layer_inputs(encoder: Encoder, shape: Shape, shares: np.ndarray) -> l
             looked_up |= {at: f"{name}, point {n}" for n, at in enumerate(points, 1)}
         names |= {at: name for at, name in looked_up.items() if shares[at]}
         inputs += [Input(column.name, name, float(shares[at]), at) for at, name in names.items()]
-    for number, (owner, name) in encoder.extra_names.items():
+    for number, (owner, name) in encoder.extra.names.items():
         if number < len(shape.number_rows) and shares[at := shape.number_rows[number]]:
             inputs.append(Input(encoder.columns[owner].name, name, float(shares[at]), at))
     return inputs
@@ -182,6 +182,6 @@ def trace(
         _most_nudged(layers),
         step.direct,
         tuple(
-            model.encoder.extra_names.get(at, (0, "doubt"))[1] for at in net.shape.direct.columns
+            model.encoder.extra.names.get(at, (0, "doubt"))[1] for at in net.shape.direct.columns
         ),
     )

@@ -30,6 +30,7 @@ _UNPACKERS: dict[bytes, Any] = {GZIP: gzip.open, rb"BZh\d1AY": bz2.open, b"\xfd7
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _PACKED = re.compile(r"\.(gz|bz2|xz|zip)$")
 _JSON = re.compile(rb'```json|\s*(\[\s*)?\{\s*["}]|\s*\[\s*[\[\]]')
+_ASCII_SAMPLE = 2**16
 _GARBLED = re.compile("[\xc0-\xff]{4}")  # No Western word has so many accents in a row.
 _FAILURES = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -94,8 +95,9 @@ def encoding_of(data: bytes) -> str | None:
     # Left to judge a table as prose, it takes Western accents and £ for other alphabets. With one
     # character to judge by, it gives the first of these that fits every byte. Adding Windows-1251
     # to them would misread 12 €, and chardet does no better.
+    sample = data[:_ASCII_SAMPLE] if data.isascii() else data  # More ASCII would tell it nothing.
     match = charset_normalizer.from_bytes(
-        data, 1, 1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+        sample, 1, 1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
     return None if match is None else match.encoding
 

@@ -135,10 +135,10 @@ def prepared(graph: Graph, encoder: Encoder, feeds: dict[str, str]) -> Prepared:
         own, positions = _scaled(encoder.scales, values, is_gap)
         numbers = [
             own,
-            *encoder.extra_numbers(values, all_codes, lambda table, at: graph.tensor(table)[at]),
+            *encoder.extra.values(values, all_codes, lambda table, at: graph.tensor(table)[at]),
         ]
     if encoder.extrapolation.has_doubts:
-        numbers.append(encoder.doubt_numbers(values, is_gap, all_codes, np.matmul))
+        numbers.append(encoder.extra.doubts(values, is_gap, all_codes, np.matmul))
     return Prepared(
         np.hstack(numbers).astype(np.float32) if numbers else None,
         positions and positions.astype(np.float32),

@@ -172,7 +172,7 @@ def run_backtest(
             )
             least = np.log1p(target.squared_shifts(outputs, wandered)) / 2
             # A new category has a doubt of its own, and says nothing of the others' errors.
-            is_new = later.encoder.is_unknown(later.examples.inputs.codes[known]).any(axis=1)
+            is_new = later.encoder.extra.is_unknown(later.examples.inputs.codes[known]).any(axis=1)
             usual = ~is_new if 2 * is_new.sum() < len(is_new) - 2 else slice(None)
             ratios, log_distances = measured[0][usual], extra[known, LOG_DISTANCE][usual]
             widening = _widening(ratios, log_distances, measured[1], least[usual])

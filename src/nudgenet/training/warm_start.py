@@ -150,7 +150,7 @@ def _as_before(dataset: Dataset, old: Encoder) -> Inputs:
             after.times_of(numbers[:, first + TREND], numbers[:, first + DISTANCE])
         )
         numbers[:, first : first + len(own)] = np.column_stack(own)
-    return structs.replace(new, extrapolation=old.extrapolation).regroup(
+    return structs.replace(new, extrapolation=old.extrapolation).extra.regroup(
         inputs._replace(numbers=numbers)
     )
 
