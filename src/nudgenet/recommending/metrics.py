@@ -1,4 +1,4 @@
-"""How good lists are, judged by what their users went on to choose."""
+"""How good lists are, measured by what their users went on to choose."""
 
 from typing import NamedTuple
 
@@ -8,14 +8,14 @@ from nudgenet.engine import Ragged
 from nudgenet.targets.significance import CLEARLY, paired_gain
 
 
-class Judged(NamedTuple):
+class ListMetrics(NamedTuple):
     """`ndcg` and `recall` are for each user. `n_listed` counts the distinct items in the lists."""
 
     ndcg: np.ndarray
     recall: np.ndarray
     n_listed: int
 
-    def clearly_beats(self, rival: "Judged") -> bool:
+    def clearly_beats(self, rival: "ListMetrics") -> bool:
         return len(self.ndcg) > 1 and paired_gain(-self.ndcg, -rival.ndcg) > CLEARLY
 
     def scores(self, n_candidates: int) -> dict[str, float]:
@@ -30,11 +30,11 @@ def are_among(users: np.ndarray, items: np.ndarray, chosen: Ragged) -> np.ndarra
     return np.append(known, -2)[np.searchsorted(known, pairs)] == pairs
 
 
-def judge(lists: np.ndarray, relevant: Ragged, top: int) -> Judged:
+def list_metrics(lists: np.ndarray, relevant: Ragged, top: int) -> ListMetrics:
     """`lists` has a row for each user, and each user has at least one relevant item."""
     hits = are_among(np.arange(len(lists))[:, None], lists, relevant)
     n_ideal = np.minimum(relevant.counts, top)
     discounts = 1 / np.log2(np.arange(max(n_ideal.max(), lists.shape[1])) + 2)
     ndcg = (hits * discounts[: lists.shape[1]]).sum(axis=1) / np.cumsum(discounts)[n_ideal - 1]
     n_listed = np.count_nonzero(np.bincount(lists[lists >= 0]))
-    return Judged(ndcg, hits.sum(axis=1) / relevant.counts, int(n_listed))
+    return ListMetrics(ndcg, hits.sum(axis=1) / relevant.counts, int(n_listed))

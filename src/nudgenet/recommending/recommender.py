@@ -16,7 +16,7 @@ from nudgenet.recommending import file
 from nudgenet.recommending.frames import frame_of, is_pandas, own_columns
 from nudgenet.recommending.histories import Rows
 from nudgenet.recommending.ids import as_given
-from nudgenet.recommending.metrics import are_among, judge
+from nudgenet.recommending.metrics import are_among, list_metrics
 from nudgenet.recommending.scorer import Scorer
 from nudgenet.recommending.state import RecommenderState
 from nudgenet.settings import Settings, read_options, require
@@ -174,13 +174,15 @@ class Recommender(RecommenderState):
         liked = self.roles.histories(after, users.codes, found, len(users.values)).likes
         if not repeats:
             liked = liked.where(~are_among(liked.rows, liked.columns, inputs))
-        if not len(judged := np.flatnonzero(liked.counts)):
+        if not len(scored := np.flatnonzero(liked.counts)):
             problem = "The later table holds no like that is not in the history already."
             raise NudgeError(problem, cause="nothing to score")
-        inputs, liked, offered = inputs.take(judged), liked.take(judged), scorer.is_candidate
+        inputs, liked, offered = inputs.take(scored), liked.take(scored), scorer.is_candidate
         n_candidates = scorer.net.n_items if offered is None else max(int(offered.sum()), 1)
         ours, popular = (
-            judge(each.best(inputs, top, repeats, threads)[0], liked, top).scores(n_candidates)
+            list_metrics(each.best(inputs, top, repeats, threads)[0], liked, top).scores(
+                n_candidates
+            )
             for each in (scorer, scorer.by_popularity)
         )
         return {**ours, "popular": popular}

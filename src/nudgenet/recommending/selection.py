@@ -7,7 +7,7 @@ import numpy as np
 
 from nudgenet.engine import Ragged, RankingNet
 from nudgenet.recommending.histories import Histories
-from nudgenet.recommending.metrics import Judged, judge
+from nudgenet.recommending.metrics import ListMetrics, list_metrics
 
 TOP = 10
 _HELD_OUT_SHARE, _MOST_LATEST = 0.2, 10  # Of a user's choices.
@@ -34,11 +34,11 @@ class HeldOut(NamedTuple):
 class Tuning(NamedTuple):
     gain: float = 3.0
     recency: float = 0.0
-    judged: Judged | None = None
+    metrics: ListMetrics | None = None
 
     @property
     def ndcg(self) -> float:
-        return float(self.judged.ndcg.mean()) if self.judged else 0.0
+        return float(self.metrics.ndcg.mean()) if self.metrics else 0.0
 
 
 def hold_out(
@@ -68,7 +68,7 @@ def tune(held_out: HeldOut | None, net: RankingNet) -> Tuning:
     for recency in held_out.recencies:
         lists = net.best(histories.inputs(recency), TOP, gains=_GAINS).items
         tried += [
-            Tuning(gain, recency, judge(own, relevant, TOP))
+            Tuning(gain, recency, list_metrics(own, relevant, TOP))
             for gain, own in zip(_GAINS, lists, strict=True)
         ]
     return max(tried, key=lambda tuning: tuning.ndcg)
@@ -77,11 +77,11 @@ def tune(held_out: HeldOut | None, net: RankingNet) -> Tuning:
 def contenders(tunings: Sequence[Tuning]) -> list[int]:
     """The best, and the next best unless it is clearly worse. Two that tie do better together."""
     best, *others = sorted(range(len(tunings)), key=lambda at: -tunings[at].ndcg)
-    if others and (first := tunings[best].judged) and (second := tunings[others[0]].judged):
+    if others and (first := tunings[best].metrics) and (second := tunings[others[0]].metrics):
         return [best] if first.clearly_beats(second) else [best, others[0]]
     return [best]
 
 
-def judge_popularity(held_out: HeldOut, n_likes: np.ndarray) -> Judged:
+def popularity_metrics(held_out: HeldOut, n_likes: np.ndarray) -> ListMetrics:
     lists = RankingNet.of_priors(n_likes).best(held_out.histories.inputs(), TOP).items[0]
-    return judge(lists, held_out.relevant, TOP)
+    return list_metrics(lists, held_out.relevant, TOP)

@@ -20,7 +20,7 @@ from nudgenet.recommending.file import check_size
 from nudgenet.recommending.histories import Histories, Roles, warn_of_blanks
 from nudgenet.recommending.plan import Plan, make_plan
 from nudgenet.recommending.recommender import Recommender
-from nudgenet.recommending.selection import HeldOut, Tuning, hold_out, judge_popularity
+from nudgenet.recommending.selection import HeldOut, Tuning, hold_out, popularity_metrics
 from nudgenet.recommending.state import Summary, Validation
 from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
 from nudgenet.runtime.runner import ProgressCallback, Runner, now
@@ -149,8 +149,8 @@ def _start(plan: Plan, data: _Data, histories: Histories) -> RankingStart:
 
 
 def _validation(held_out: HeldOut | None, tuning: Tuning, start: RankingStart) -> Validation | None:
-    if held_out is None or tuning.judged is None:
+    if held_out is None or tuning.metrics is None:
         return None
-    popular, n_items = judge_popularity(held_out, start.n_likes), len(start.n_likes)
-    scores = tuning.judged.scores(n_items), popular.scores(n_items)
-    return Validation(len(popular.ndcg), *scores, tuning.judged.clearly_beats(popular))
+    popular, n_items = popularity_metrics(held_out, start.n_likes), len(start.n_likes)
+    scores = tuning.metrics.scores(n_items), popular.scores(n_items)
+    return Validation(len(popular.ndcg), *scores, tuning.metrics.clearly_beats(popular))
