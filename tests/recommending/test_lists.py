@@ -188,3 +188,15 @@ def test_lists_beat_popularity_for_users_that_training_never_saw(full):
 def test_mistakes_are_refused(plain, call, message):
     with pytest.raises(NudgeError, match=message):
         call(plain)
+
+
+def test_a_title_is_found_as_people_say_it(train, ratings, catalog):
+    titles = {8: "Godfather, The (1972)", 9: "Heat (1986)", 10: "Heat (1995)"}
+    title = pl.col("movieId").replace_strict(titles, default=pl.col("title"))
+    films = train(ratings, items=catalog.with_columns(title=title))
+    assert films.similar("the godfather").equals(films.similar(8))
+    assert films.similar("Heat (1995)").equals(films.similar(10))
+    with pytest.raises(NudgeError, match="2 items have the title"):
+        films.similar("Heat")
+    with pytest.raises(NudgeError, match="knows no item"):
+        films.similar("Godfather, The (2020)")

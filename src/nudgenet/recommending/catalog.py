@@ -1,5 +1,6 @@
 """The items that a recommender knows: their ids, titles and own columns."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -23,6 +24,7 @@ from nudgenet.recommending.ids import as_given, read_ids
 
 _KNOTS = 8  # Along a number's range, each with a vector.
 _NUMBER_WEIGHT = 0.5
+_FINAL_YEAR = re.compile(r"\(\d{4}\)\s*$")
 _LONGEST_TITLE = 150
 
 
@@ -63,6 +65,13 @@ class Catalog(Struct, frozen=True, dict=True):
             return index
         wanted = str(item).strip().casefold()
         found = [index for index, each in enumerate(self.titles) if each.casefold() == wanted]
+        if not found and isinstance(item, str) and not _FINAL_YEAR.search(item):
+            words = _title_words(item)
+            found = [
+                index
+                for index, each in enumerate(self.titles)
+                if words and _title_words(each) == words
+            ]
         if len(found) == 1:
             return found[0]
         if found:
@@ -204,3 +213,10 @@ def _check_coverage(item: str, chosen: Sequence[str], undescribed: Sequence[str]
             column=item,
             counts_rows=True,
         )
+
+
+def _title_words(title: str) -> list[str]:
+    """The same for "The Godfather" as for a catalogue's "Godfather, The (1972)"."""
+    undated = _FINAL_YEAR.sub("", title).casefold()
+    name, _, article = undated.rpartition(",")
+    return re.findall(r"\w+", f"{article} {name}" if len(article.split()) == 1 else undated)
