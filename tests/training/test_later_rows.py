@@ -301,6 +301,16 @@ def test_one_stray_date_is_named_and_does_no_harm(stray):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_one_dear_mansion_does_not_make_price_exponential_in_size(seed):
+    rng = np.random.default_rng(seed)
+    size = np.append(rng.uniform(1000, 4000, 99), 8000)
+    price = 200 * size * np.append(rng.lognormal(0, 0.2, 99), 4)
+    model = nudgenet.train({"size": size, "y": price}, "y", effort="fast")
+    # From the typical house to the mansion, price grows more slowly than size cubed.
+    assert predicted(model, pl.DataFrame({"size": [2 * 8000]}))[0] < 2**3 * price.max()
+
+
 def test_a_launch_is_not_taken_for_exponential_growth():
     sales = np.random.default_rng(0).poisson(20, 300) * (np.arange(300) >= 200)
     table = daily(300).select("date", truth=20, y=pl.Series(sales))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nudgenet.features.extrapolation import REACH, Line
+from nudgenet.targets.significance import paired_gain
 
 _STRETCHES = (0.9, 0.75, 0.5, 0.25, 0.0)  # Each runs from this quantile to the end.
 _FEWEST_VALUES, _FEWEST_ROWS, _MOST_LAST_ROWS = 3, 6, 20
@@ -75,6 +76,10 @@ def _line(
     return Line(series, float(low), float(high), is_log, center, divisor), slope * divisor
 
 
+def _squared_residuals(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return (y - y.mean() - fit_slope(x, y).value * (x - x.mean())) ** 2
+
+
 def find_lines(
     series: int, values: np.ndarray, partial: np.ndarray, variance: float, is_multiplicative: bool
 ) -> Iterator[tuple[Line, float]]:
@@ -90,6 +95,9 @@ def find_lines(
     explained = (y.var() - straight.squares / len(y)) / variance
     # On a multiplicative scale a straight line is exponential growth, which needs clear evidence.
     may_be_straight = explained > _DOMINANT or not is_multiplicative
+    if is_multiplicative and power:  # Among few rows, one far out can make it fit better by luck.
+        gain = paired_gain(_squared_residuals(x, y), _squared_residuals(np.log(x), y))
+        may_be_straight = may_be_straight and gain > _AGREES
     margin = _EXPONENTIAL_FIT if is_multiplicative else 1.0
     if not (power or may_be_straight):
         return
