@@ -19,17 +19,19 @@ _NEARLY = 0.2  # Slopes that differ by this share are the same line.
 class Slope(NamedTuple):
     value: float
     standard_error: float
-    squares: float  # Of the residuals.
+    squared_residuals: np.ndarray
+
+    @property
+    def squares(self) -> float:
+        return float(self.squared_residuals.sum())
 
 
 def fit_slope(x: np.ndarray, y: np.ndarray) -> Slope:
     x, y = x - x.mean(), y - y.mean()
     moment = (x * x).sum() + 1e-300
     value = (x * y).sum() / moment
-    squares = ((y - value * x) ** 2).sum()
-    return Slope(
-        float(value), float(np.sqrt(squares / max(len(x) - 2, 1) / moment)), float(squares)
-    )
+    squared = (y - value * x) ** 2
+    return Slope(float(value), float(np.sqrt(squared.sum() / max(len(x) - 2, 1) / moment)), squared)
 
 
 def _falls_short(x: np.ndarray, y: np.ndarray, start: float, slope: float) -> bool:
@@ -76,8 +78,18 @@ def _line(
     return Line(series, float(low), float(high), is_log, center, divisor), slope * divisor
 
 
-def _squared_residuals(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return (y - y.mean() - fit_slope(x, y).value * (x - x.mean())) ** 2
+def _is_exponential(straight: Slope, power: Slope | None, explained: float) -> bool:
+    """On a multiplicative scale a straight line is exponential growth, which needs clear evidence.
+
+    Among few rows, one far out can make it fit better than a power by luck: hence the paired test.
+    """
+    return explained > _DOMINANT and (
+        power is None
+        or (
+            straight.squares <= _EXPONENTIAL_FIT * power.squares
+            and paired_gain(straight.squared_residuals, power.squared_residuals) > _AGREES
+        )
+    )
 
 
 def find_lines(
@@ -92,16 +104,14 @@ def find_lines(
     reach, is_log = REACH * (x[-1] - x[0]), False
     low, high = x[0] - reach, x[-1] + reach
     straight, power = fit_slope(x, y), fit_slope(np.log(x), y) if x[0] > 0 else None
-    explained = (y.var() - straight.squares / len(y)) / variance
-    # On a multiplicative scale a straight line is exponential growth, which needs clear evidence.
-    may_be_straight = explained > _DOMINANT or not is_multiplicative
-    if is_multiplicative and power:  # Among few rows, one far out can make it fit better by luck.
-        gain = paired_gain(_squared_residuals(x, y), _squared_residuals(np.log(x), y))
-        may_be_straight = may_be_straight and gain > _AGREES
-    margin = _EXPONENTIAL_FIT if is_multiplicative else 1.0
-    if not (power or may_be_straight):
-        return
-    if power and (margin * power.squares < straight.squares or not may_be_straight):
+    if is_multiplicative:
+        explained = (y.var() - straight.squares / len(y)) / variance
+        is_straight = _is_exponential(straight, power, explained)
+    else:
+        is_straight = power is None or straight.squares <= power.squares
+    if not is_straight:
+        if power is None:
+            return
         x, low, is_log = np.log(x), max(low, x[0] / 10), True
     undo = np.exp if is_log else float
     upper, lower = _straight_stretch(x, y), _straight_stretch(-x[::-1], y[::-1])
