@@ -66,17 +66,13 @@ def require(name: str, value: Any, rule: Rule) -> None:
         raise NudgeError(f"{name} must be {rule.expected}, not {value!r}.")
 
 
-def _require_named(kinds: Any) -> None:
-    if kinds is not None and not isinstance(kinds, Mapping):
-        raise NudgeError("kinds must name each column, as in {'zipcode': 'category'}.")
-
-
 def _option(
     help: str, rule: Rule = _ANY, default: Any = None, form: str = "one", **flags: str
 ) -> Any:
     """`form` is `one` value; `many`; `keyed`, one for everything or a mapping by name; or
     `keyed lists`, which allows several values wherever `keyed` allows one. `flags` may give the
-    command line a `flag` of another name, its `opposite`, or a `metavar`.
+    command line a `flag` of another name, its `opposite`, or a `metavar`. A keyed option that
+    must be a mapping says what it `names`.
     """
     return field(default=default, metadata={"help": help, "rule": rule, "form": form, **flags})
 
@@ -96,6 +92,8 @@ class _Options:
                 object.__setattr__(self, option.name, tuple(values))
             elif form == "keyed" and isinstance(value, Mapping):
                 values = list(value.values())
+            elif names := option.metadata.get("names"):
+                raise NudgeError(f"{option.name} must name each {names}.")
             for each in values:
                 require(option.name, each, option.metadata["rule"])
 
@@ -132,6 +130,7 @@ class Settings(_Options):
         "probability.",
         _one_of("number", "category", "date", "text", "class", "probability"),
         form="keyed",
+        names="column, as in {'zipcode': 'category'}",
     )
     loss: str | Mapping[str, str] | None = _option(
         "The loss for number targets, or for one of them.", LOSS, form="keyed"
@@ -166,6 +165,12 @@ class Settings(_Options):
         ),
         form="keyed",
     )
+    costs: Mapping[Any, float] | None = _option(
+        "What missing a class costs. The predicted class is then the cheapest.",
+        POSITIVE,
+        form="keyed",
+        names="class, as in {'fraud': 20, 'fine': 1}",
+    )
     validation: Any = _option(
         "The share of rows that a network holds out, or a table of rows to score on.",
         _SHARE_OR_TABLE,
@@ -197,7 +202,6 @@ class Settings(_Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_named(self.kinds)
         if self.hidden and len(self.hidden) > MAX_DEPTH:
             raise NudgeError(f"hidden lists {len(self.hidden)} layers; the limit is {MAX_DEPTH}.")
 
@@ -245,16 +249,13 @@ class RecommenderSettings(_Options):
         "column, rating or count.",
         _one_of("number", "category", "date", "text", "rating", "count"),
         form="keyed",
+        names="column, as in {'zipcode': 'category'}",
     )
     effort: str = _as_for_tables("effort")
     time_limit: float | None = _as_for_tables("time_limit")
     checkpoint: str | os.PathLike[str] | None = _as_for_tables("checkpoint")
     seed: int = _as_for_tables("seed")
     threads: int | None = _as_for_tables("threads")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _require_named(self.kinds)
 
 
 def _refuse_unknown(options: Mapping[str, Any], *kinds: type[_Options]) -> None:

@@ -95,6 +95,10 @@ def test_time_holds_out_the_latest_rows_and_never_splits_an_instant(base_table):
         ({"group": "wrod"}, "Did you mean 'word'"),
         ({"weight": "a"}, "'a' must be a number from 0 up; row 2"),
         ({"class_weight": "balanced"}, "needs a class target"),
+        ({"costs": {"odd": 2}}, "needs a class target"),
+        ({"target": "word", "costs": 2}, "must name each class"),
+        ({"target": "word", "costs": {"odd": 0}}, "must be a number above 0"),
+        ({"target": "word", "costs": {"odds": 2}}, "No class is called 'odds'"),
         ({"target": "word", "class_weight": {"odds": 2}}, "No class is called 'odds'"),
     ],
 )

@@ -34,7 +34,7 @@ def _parameter(option: Field[Any]) -> inspect.Parameter:
         metavar = {int: "N", float: "NUMBER"}.get(rule.parse, "TEXT")
         metavar = option.metadata.get("metavar", metavar)
         if form.startswith("keyed"):
-            metavar = "[NAME=]VALUE"
+            metavar = "NAME=VALUE" if "names" in option.metadata else "[NAME=]VALUE"
         declared = typer.Option(flag, help=help + " Repeatable." * (form != "one"), metavar=metavar)
     return inspect.Parameter(
         option.name,

@@ -10,7 +10,7 @@ from nudgenet.data.roles import split_keys
 from nudgenet.engine import Examples, Inputs
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Cells
-from nudgenet.targets import check_class_weight
+from nudgenet.targets import check_class_options
 
 
 def cells_of(cells: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
@@ -23,8 +23,7 @@ def assemble(
 ) -> Dataset:
     """`inputs` are those of the labelled `rows`. `actual` and `weights` cover the whole table."""
     settings, actual = schema.settings, actual[rows]
-    if settings.class_weight:
-        check_class_weight(schema.targets, settings.class_weight)
+    check_class_options(schema.targets, settings)
     is_known = ~np.isnan(actual)
     encoded, weights = np.zeros(actual.shape, np.float32), is_known * weights[rows, None]
     for index, (target, known) in enumerate(zip(schema.targets, is_known.T, strict=True)):

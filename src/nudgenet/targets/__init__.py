@@ -2,7 +2,7 @@
 
 from nudgenet.targets.base import Target, by_target, heads_of, output_slices
 from nudgenet.targets.classes import MAX_CLASSES
-from nudgenet.targets.inference import AnyTarget, check_class_weight, fit_target
+from nudgenet.targets.inference import AnyTarget, check_class_options, fit_target
 from nudgenet.targets.metrics import Scores, Tally
 
 __all__ = [
@@ -12,7 +12,7 @@ __all__ = [
     "Tally",
     "Target",
     "by_target",
-    "check_class_weight",
+    "check_class_options",
     "fit_target",
     "heads_of",
     "output_slices",

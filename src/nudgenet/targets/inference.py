@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -122,15 +123,17 @@ def fit_target(
     return target, np.where(known, target.actual(cells), np.nan)
 
 
-def check_class_weight(targets: Sequence[Target], wanted: str | Mapping[Any, float]) -> None:
-    """Refuse weights that would silently apply to nothing."""
-    if not (labels := [label for target in targets for label in target.labels]):
+def check_class_options(targets: Sequence[Target], settings: Settings) -> None:
+    """Refuse weights and costs that would silently apply to nothing."""
+    labels = [label for target in targets for label in target.labels]
+    if settings.class_weight and not labels:
         raise NudgeError("class_weight needs a class target. For rows, use weight.")
-    if not isinstance(wanted, Mapping):
-        if wanted != "balanced":
-            raise NudgeError("class_weight must be 'balanced', or a weight for each named class.")
-        return
-    for label in wanted:
-        if all(Matcher(target.labels).index_of(label) == UNKNOWN for target in targets):
-            suggestion = did_you_mean(str(label), map(str, labels))
-            raise NudgeError(f"No class is called {label!r}.{suggestion}")
+    if settings.costs and not labels:
+        raise NudgeError("costs needs a class target.")
+    if isinstance(settings.class_weight, Real):
+        raise NudgeError("class_weight must be 'balanced', or a weight for each named class.")
+    for by_class in (settings.class_weight, settings.costs):
+        for label in by_class if isinstance(by_class, Mapping) else ():
+            if all(Matcher(target.labels).index_of(label) == UNKNOWN for target in targets):
+                suggestion = did_you_mean(str(label), map(str, labels))
+                raise NudgeError(f"No class is called {label!r}.{suggestion}")
