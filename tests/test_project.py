@@ -160,3 +160,8 @@ def test_no_files_import_each_other_in_a_circle():
         name: graph.find_modules_directly_imported_by(name) for name in graph.modules - {"nudgenet"}
     }
     assert len(list(TopologicalSorter(imports).static_order())) == len(graph.modules)
+
+
+def test_python_and_the_command_give_the_installed_version(run):
+    assert nudgenet.__version__ == metadata.version("nudgenet")
+    assert run("--version").out.split() == ["nudgenet", nudgenet.__version__]

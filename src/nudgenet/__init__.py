@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from nudgenet.errors import NudgeError as NudgeError
 from nudgenet.errors import NudgeWarning as NudgeWarning
+from nudgenet.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from nudgenet import losses as losses

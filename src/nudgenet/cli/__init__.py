@@ -15,6 +15,7 @@ from nudgenet.cli import (
     using,
 )
 from nudgenet.cli.output import speaking_to_the_terminal
+from nudgenet.version import __version__
 
 app = typer.Typer(
     help="Neural networks for tables: train on a spreadsheet, then predict, rank and explain.",
@@ -31,9 +32,7 @@ for module in (demo, learning, using, recommending, insights, lessons, playgroun
 
 def _show_version(is_wanted: bool) -> None:
     if is_wanted:
-        from importlib.metadata import version
-
-        print(f"nudgenet {version('nudgenet')}")
+        print(f"nudgenet {__version__}")
         raise typer.Exit
 
 
