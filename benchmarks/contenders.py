@@ -1,7 +1,8 @@
-"""nudgenet and its peers at their defaults, each as a function from a split to a predictor."""
+"""nudgenet and its peers, each as a function from a split to a predictor."""
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -42,11 +43,32 @@ def _as_categories(frame: pd.DataFrame, types: dict[str, pd.CategoricalDtype]) -
     return frame.assign(**known).astype(types)
 
 
-def lightgbm(split: Split) -> Predictor:
+def lightgbm(split: Split, **settings) -> Predictor:
     from lightgbm import LGBMClassifier, LGBMRegressor
 
-    estimator = (LGBMRegressor if split.is_number else LGBMClassifier)(n_jobs=THREADS, verbose=-1)
+    kind = LGBMRegressor if split.is_number else LGBMClassifier
+    estimator = kind(n_jobs=THREADS, verbose=-1, **settings)
     return fit(split, estimator, partial(_as_categories, types=_category_types(split)))
+
+
+def date_parts(dates: pd.Series) -> dict[str, pd.Series]:
+    """What trees need beside a date's place in time."""
+    parts = ("month", "dayofweek", "dayofyear", "hour")
+    return {f"date_{part}": getattr(dates.dt, part) for part in parts}
+
+
+def well_set_lightgbm(split: Split) -> Predictor:
+    """As a practised user would set it for the large tables. It is spared the aircraft's number."""
+
+    def prepare(frame: pd.DataFrame) -> pd.DataFrame:
+        if "date" in frame:
+            days = (frame["date"] - pd.Timestamp(0)) / pd.Timedelta(days=1)
+            frame = frame.assign(date=days, **date_parts(frame["date"]))
+        return frame.drop(columns="tailnum", errors="ignore")
+
+    prepared = replace(split, train=prepare(split.train))
+    predict = lightgbm(prepared, n_estimators=600, num_leaves=255, learning_rate=0.05)
+    return lambda frame: predict(prepare(frame))
 
 
 def realmlp(split: Split) -> Predictor:
@@ -110,5 +132,8 @@ def ours(split: Split, effort: str = "balanced") -> Predictor:
 
 CONTENDERS: dict[str, Callable[[Split], Predictor]] = {
     **{effort: partial(ours, effort=effort) for effort in ("fast", "balanced", "best")},
-    **{peer.__name__: peer for peer in (catboost, lightgbm, sklearn_mlp, realmlp)},
+    **{
+        peer.__name__: peer
+        for peer in (catboost, lightgbm, well_set_lightgbm, sklearn_mlp, realmlp)
+    },
 }

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 import nudgenet
+from benchmarks.contenders import catboost, date_parts, lightgbm
 from benchmarks.scorecard import geometric_mean, print_table
-from benchmarks.tables import DATA, Split
+from benchmarks.tables import Split, data_file
 
 INTERVAL = 0.9
 MONTHLY = ("air_passengers", "drinks")
@@ -20,10 +21,10 @@ MONTHLY = ("air_passengers", "drinks")
 def later_splits(names: list[str], is_tuning: bool) -> list[tuple[Split, str]]:
     """Each with its time column. For tuning, the test rows are dropped and the rest split again."""
     splits = []
-    for entry in json.loads((DATA / "later" / "manifest.json").read_text(encoding="utf-8")):
+    for entry in json.loads(data_file("later", "manifest.json").read_text(encoding="utf-8")):
         if names and entry["name"] not in names:
             continue
-        frame = pd.read_csv(DATA / entry["file"])
+        frame = pd.read_csv(data_file(entry["file"]))
         is_test = frame.pop("is_test") == 1
         if is_tuning:
             frame = frame[~is_test]
@@ -41,15 +42,12 @@ def for_trees(split: Split, time_column: str) -> tuple[Split, np.ndarray]:
     if not pd.api.types.is_numeric_dtype(frame[time_column]):
         dates = pd.to_datetime(frame[time_column])
         frame[time_column] = (dates - dates.min()) / pd.Timedelta(days=1)
-        for part in ("month", "dayofweek", "dayofyear", "hour"):
-            frame[f"date_{part}"] = getattr(dates.dt, part)
+        frame = frame.assign(**date_parts(dates))
     train, test = frame[: len(split.train)], frame[len(split.train) :]
     return replace(split, train=train, test=test), frame[time_column].to_numpy(float)
 
 
 def peer_errors(split: Split, time_column: str) -> dict[str, float]:
-    from benchmarks.contenders import catboost, lightgbm
-
     parted, times = for_trees(split, time_column)
     errors = {
         name: split.error(fit(parted)(parted.test))

@@ -20,16 +20,15 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import nudgenet
-from benchmarks.tables import DATA
+from benchmarks.tables import data_file
 
-HISTORIES = DATA / "histories"
 SCORECARD = ("movielens", "lastfm", "citeulike")
 THREADS, TOP, PAIR = 2, 10, ["user", "item"]
 train = partial(nudgenet.train_recommender, user="user", item="item", threads=THREADS)
 
 
 def read(name: str) -> pl.DataFrame:
-    return pl.read_csv(HISTORIES / f"{name}.csv.gz")
+    return pl.read_csv(data_file("histories", f"{name}.csv.gz"))
 
 
 @cache
@@ -100,7 +99,7 @@ def heading(title: str, *headers: str) -> None:
 
 
 def scorecard() -> None:
-    recorded = pl.read_csv(HISTORIES / "peer_scores.csv").pivot(
+    recorded = pl.read_csv(data_file("histories", "peer_scores.csv")).pivot(
         "peer", index="table", values="ndcg"
     )
     peers = ["popular", "als", "als_tuned", "ease_tuned"]
@@ -131,7 +130,7 @@ def scale() -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e9 if sys.platform == "darwin" else 1e6
     )
-    recorded = pl.read_csv(HISTORIES / "peer_scores.csv").filter(table="books")
+    recorded = pl.read_csv(data_file("histories", "peer_scores.csv")).filter(table="books")
     peers = dict(recorded.select("peer", "ndcg").rows())
     heading("books", "popular", "ALS", "nudgenet", "fit, s", "all lists, s", "peak memory, GB")
     show(peers["popular"], peers["als"], ndcg(lists, test), fitting, listing, peak)
