@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from nudgenet.cli.output import console, grid
+from nudgenet.cli.views import show_provenance
 from nudgenet.phrasing import count_of
 
 if TYPE_CHECKING:
@@ -58,3 +59,4 @@ def show_recommender(model: "Recommender") -> None:
         which = "the latest choices" if summary.by_time else "held-out choices"
         screen.print(f"\nOn {which} of {count_of(held.n_users, 'user')}", style="bold")
         show_lists_scores(held.scores, held.popular, TOP)
+    show_provenance(summary.provenance)

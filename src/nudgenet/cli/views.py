@@ -2,23 +2,25 @@
 
 from typing import TYPE_CHECKING, Any
 
-from nudgenet.cli.output import console, grid
+from nudgenet.cli.output import console, grid, print_json
 from nudgenet.model.display import (
     MAIN_SCORES,
     SCORE_NAMES,
     column_notes,
     headline,
     privacy_note,
+    provenance_notes,
     rounded,
     stored_values,
     time_note,
 )
-from nudgenet.phrasing import count_of
+from nudgenet.phrasing import count_of, readable
 
 if TYPE_CHECKING:
     import polars as pl
 
     from nudgenet.model.model import Model
+    from nudgenet.model.provenance import Provenance
 
 
 _TRIALS_SHOWN = 10
@@ -61,6 +63,28 @@ def model_record(model: "Model") -> dict[str, Any]:
         "networks": [list(net.shape.widths[:-1]) for net in model.members],
         **msgspec.to_builtins(model.summary),
     }
+
+
+def show_provenance(provenance: "Provenance | None") -> None:
+    """Lines are never broken, so that a digest can be copied."""
+    screen, notes = console(), provenance_notes(provenance)
+    width = max(len(label) for label, _ in notes)
+    screen.print()
+    for label, note in notes:
+        screen.print(f"{label:{width}}  {readable(note)}", soft_wrap=True)
+
+
+def show_export(path: str, as_json: bool) -> None:
+    import msgspec
+
+    from nudgenet.onnx_export.metadata import read_provenance
+
+    provenance = read_provenance(path)
+    if as_json:
+        print_json({"provenance": msgspec.to_builtins(provenance)})
+    else:
+        console().print("A model, exported to ONNX", style="bold")
+        show_provenance(provenance)
 
 
 def show_model(model: "Model") -> None:

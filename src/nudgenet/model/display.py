@@ -1,10 +1,12 @@
 """Numbers, scores and columns as people read them: in a terminal, a notebook or a report."""
 
+import json
 from typing import TYPE_CHECKING
 
 from nudgenet.phrasing import count_of, readable
 
 if TYPE_CHECKING:  # The commands import this file, and `--help` must not load NumPy.
+    from nudgenet.model.provenance import Provenance
     from nudgenet.model.state import ModelState
 
 SCORE_NAMES = {
@@ -71,3 +73,20 @@ def time_note(model: "ModelState") -> str:
     return (
         f"{note} The scores on later rows are for the latest {rows}, predicted from those before."
     )
+
+
+def provenance_notes(run: "Provenance | None") -> list[tuple[str, str]]:
+    """How a model was made, and then each model that it was trained on from, latest first."""
+    if run is None:
+        return [("made by", "a version of nudgenet that kept no record")]
+    options = (f"{name}={json.dumps(own, ensure_ascii=False)}" for name, own in run.options.items())
+    how = ", cut short" * run.is_cut_short + ", with a tuned recipe" * run.is_tuned
+    notes = [
+        ("made by", f"nudgenet {run.version}, seed {run.seed}{how}"),
+        ("options", ", ".join(options)),
+        ("table", run.digest or "no digest: it was very short, or time ran out"),
+    ]
+    for earlier in reversed(run.earlier):
+        (_, made_by), *rest = provenance_notes(earlier)
+        notes += [("started from", made_by), *rest]
+    return notes

@@ -2,7 +2,7 @@
 
 import jinja2
 
-from nudgenet.model.display import MAIN_SCORES, column_notes, headline, rounded
+from nudgenet.model.display import MAIN_SCORES, column_notes, headline, provenance_notes, rounded
 from nudgenet.model.state import ModelState
 from nudgenet.phrasing import readable
 
@@ -30,14 +30,16 @@ _TEMPLATE = """
 {% if not own.beats_guessing %}<p>That is not clearly better than guessing.</p>{% endif %}
 {% endfor %}
 {% for caveat in model.summary.caveats %}<p>{{ caveat }}</p>{% endfor %}
+{% for heading, rows in details.items() %}
 <details>
-<summary>How each column was read</summary>
+<summary>{{ heading }}</summary>
 <table>
-{% for cells in columns %}
+{% for cells in rows %}
 <tr>{% for cell in cells %}<td style="text-align: left">{{ cell }}</td>{% endfor %}</tr>
 {% endfor %}
 </table>
 </details>
+{% endfor %}
 </div>
 """
 
@@ -49,6 +51,9 @@ def notebook_view(model: ModelState) -> str:
         headline=headline(model),
         scores=MAIN_SCORES,
         rounded=rounded,
-        columns=column_notes(model),
+        details={
+            "How each column was read": column_notes(model),
+            "How it was made": provenance_notes(model.summary.provenance),
+        },
         readable=readable,
     )

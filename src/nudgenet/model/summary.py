@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from nudgenet.errors import warn
+from nudgenet.model.provenance import Provenance
 from nudgenet.phrasing import count_of
 from nudgenet.targets import Scores
 
@@ -34,6 +35,7 @@ class Summary(Struct, frozen=True):
     caveats: tuple[str, ...] = ()  # Sentences that belong beside the held-out scores.
     time: str | None = None  # The column that says when each row happened.
     later: dict[str, Validation] = {}  # By target: on the latest rows, by networks that saw none.
+    provenance: Provenance | None = None  # Format 1 has none.
 
     def warn_if_guessing(self, target: str) -> None:
         if target in self.validation and not self.validation[target].beats_guessing:

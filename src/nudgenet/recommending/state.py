@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from nudgenet.engine import RankingNet
 from nudgenet.errors import warn
+from nudgenet.model.provenance import Provenance
 from nudgenet.phrasing import count_of
 from nudgenet.recommending.catalog import Catalog
 from nudgenet.recommending.histories import Roles
@@ -26,6 +27,7 @@ class Summary(Struct, frozen=True):
     n_choices: int
     by_time: bool  # Whether the held-out choices were each user's latest.
     validation: Validation | None  # None if no user had two choices.
+    provenance: Provenance | None = None
 
     def warn_if_no_better_than_popularity(self) -> None:
         if self.validation is None:

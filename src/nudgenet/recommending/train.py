@@ -11,7 +11,9 @@ from nudgenet.data.roles import role_formats
 from nudgenet.engine import Ragged, RankingStart
 from nudgenet.errors import NudgeError, warn
 from nudgenet.io.columns import ColumnFormat
+from nudgenet.io.digest import digest_of
 from nudgenet.io.tables import Table, open_table
+from nudgenet.model.provenance import Provenance, provenance_of
 from nudgenet.parsing.cells import Categorical
 from nudgenet.recommending.catalog import Catalog, fit_catalog
 from nudgenet.recommending.ensemble import fit_ensemble
@@ -24,7 +26,7 @@ from nudgenet.recommending.selection import HeldOut, Tuning, hold_out, popularit
 from nudgenet.recommending.state import Summary, Validation
 from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
 from nudgenet.runtime.runner import ProgressCallback, Runner, now
-from nudgenet.settings import RecommenderSettings, Settings, split_recommender_options
+from nudgenet.settings import ReadOptions, RecommenderSettings, Settings, split_recommender_options
 from nudgenet.workers import workers_for
 
 _SCORING_TIME = 0.1  # The share of a time limit that is kept for scoring.
@@ -53,7 +55,7 @@ def train_recommender(
     started = now()
     settings, reading = split_recommender_options({"user": user, "item": item, **options})
     rng = np.random.default_rng(settings.seed)
-    data = _read(open_table(history, reading), settings, rng)
+    data, provenance = _open(history, settings, reading, rng)
     strengths = data.histories.strengths
     plan = make_plan(settings.effort, strengths.counts, len(data.catalog.ids))
     rest, held_out = hold_out(data.histories, plan.n_held_out_users, rng)
@@ -74,11 +76,14 @@ def train_recommender(
                 cause="no time",
             )
         net, tuning = fit_ensemble(plan, start, whole, held_out, settings.seed, runner)
-        if runner.checkpoint and runner.has_time and not runner.is_cut_short:
+        if runner.is_cut_short or not runner.has_time:
+            provenance = provenance.cut_short(settings.time_limit)
+        elif runner.checkpoint:
             runner.checkpoint.remove()
 
     n_users, by_time = int(np.count_nonzero(strengths.counts)), data.histories.ages is not None
-    summary = Summary(n_users, len(strengths.values), by_time, _validation(held_out, tuning, start))
+    validation = _validation(held_out, tuning, start)
+    summary = Summary(n_users, len(strengths.values), by_time, validation, provenance)
     summary.warn_if_no_better_than_popularity()
     n_likes = whole.n_likes.astype(np.int32)
     return Recommender(data.roles, data.catalog, net, n_likes, tuning.recency, summary)
@@ -108,7 +113,19 @@ def _fit_roles(table: Table, settings: RecommenderSettings) -> Roles:
     return Roles(names[0], names[1], feedback, time, time_format)
 
 
-def _read(table: Table, settings: RecommenderSettings, rng: np.random.Generator) -> _Data:
+def _open(
+    history: Any, settings: RecommenderSettings, reading: ReadOptions, rng: np.random.Generator
+) -> tuple[_Data, Provenance]:
+    table = open_table(history, reading)
+    items = None if settings.items is None else open_table(settings.items)
+    data, digest = _read(table, items, settings, rng), digest_of(history, table, settings.threads)
+    of_items = digest_of(settings.items, items, settings.threads) if items else None
+    return data, provenance_of(settings, reading, digest, items=of_items)
+
+
+def _read(
+    table: Table, items: Table | None, settings: RecommenderSettings, rng: np.random.Generator
+) -> _Data:
     """The same histories give the same arrays, in whatever order and form their rows came."""
     roles = _fit_roles(table, settings)
     rows = roles.read(table)
@@ -119,7 +136,6 @@ def _read(table: Table, settings: RecommenderSettings, rng: np.random.Generator)
     warn_of_blanks(roles.user, users)
     warn_of_blanks(roles.item, chosen)
 
-    items = None if settings.items is None else open_table(settings.items)
     kinds = {name: kind for name, kind in (settings.kinds or {}).items() if name != settings.rating}
     if items is None and (unused := [*settings.ignore, *kinds]):
         raise NudgeError(
