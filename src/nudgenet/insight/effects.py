@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.features.columns import CategoryColumn, Column, TextColumn
-from nudgenet.features.columns.category import GAP
-from nudgenet.insight.mixing import Mixer, column_index
+from nudgenet.features.columns import Column
+from nudgenet.insight.dependence import Dependence, label_shares, usual_values
+from nudgenet.insight.mixing import column_index
 from nudgenet.insight.outcomes import Outcome, Outcomes
 from nudgenet.insight.rows import background_of, value_at
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
-from nudgenet.parsing.cells import Categorical, Cells
+from nudgenet.parsing.cells import Cells
 from nudgenet.settings import Settings, require
 from nudgenet.workers import workers_for
 
 _ROWS_IN_ALL = 4096  # Shared among the curves, so that a wide table's take seconds.
-_POINTS_AT_ONCE = 64
 MANY_LABELS = 1000  # Among which the report and the terminal look for the highest and the lowest.
 _MANY = 500  # Past this many curves, each has a third of the points.
 
@@ -42,30 +41,9 @@ def most_moved(
     return max(pairs, key=lambda pair: float(np.ptp(pair[1].predictions)))
 
 
-def _label_shares(column: Column) -> dict[str | None, float]:
-    """Of the training rows, commonest first and then a gap's. Numbers and dates have none."""
-    if isinstance(column, CategoryColumn):
-        counts = np.array(column.counts[GAP + 1 :])
-        pairs = zip(column.values, (counts / sum(column.counts)).tolist(), strict=True)
-    elif isinstance(column, TextColumn):
-        pairs = zip(column.terms, column.shares, strict=True)
-    else:
-        return {}
-    shares: dict[str | None, float] = dict(sorted(pairs, key=lambda pair: -pair[1]))
-    return shares | {None: column.gap_share or 1.0} if column.gap_share or not shares else shares
-
-
-def _grid(column: Column, stride: int, max_labels: int) -> Cells:
-    if not (labels := list(_label_shares(column))):
-        return column.grid(stride)
-    return Categorical.of(
-        label for rank, label in enumerate(labels) if rank < max_labels or label is None
-    )
-
-
 def _effects_of(column: Column, grid: Cells, predictions: np.ndarray) -> Iterator[Effect]:
     """One for each outcome. predictions: (n_points, n_outcomes)"""
-    values, shares = [value_at(grid, point) for point in range(len(grid))], _label_shares(column)
+    values, shares = [value_at(grid, point) for point in range(len(grid))], label_shares(column)
     weights = [shares[value] for value in values] if shares else None
     for own in predictions.T:
         average = float(np.average(own, weights=weights)) if shares else None
@@ -87,25 +65,19 @@ def effects(
     A category or text has its `max_labels` commonest values or terms.
     """
     require("max_labels", max_labels, TOP)
-    encoder, outcomes, mixer = model.encoder, Outcomes(model), Mixer(model.encoder)
+    encoder, outcomes = model.encoder, Outcomes(model)
     rng = np.random.default_rng(Settings(seed=seed).seed)
-    names = list(mixer.parts if columns is None else columns)
+    names = [column.name for column in encoder.columns] if columns is None else list(columns)
     n_rows = int(np.clip(_ROWS_IN_ALL // (len(names) or 1), 4, 128))
-    background = background_of(model, table, n_rows, rng, options)
+    dependence = Dependence(model, background_of(model, table, n_rows, rng, options))
     # Encoding costs as much for one column as for all, so every column's grid is encoded at once.
     stride = 3 if len(names) > _MANY else 1
-    grids = [_grid(column, stride, max_labels) for column in encoder.columns]
+    grids = [usual_values(column, max_labels, stride) for column in encoder.columns]
     points = np.arange(max(map(len, grids)))
     encoded = encoder.encode_cells([grid[points % len(grid)] for grid in grids], len(points))
 
     def averages(index: int) -> np.ndarray:
-        n_points, kept = len(grids[index]), np.arange(len(grids))[None] == index
-        found = []
-        for start in range(0, n_points, _POINTS_AT_ONCE):
-            some = encoded.take(slice(start, min(start + _POINTS_AT_ONCE, n_points)))
-            predicted = outcomes.predict(mixer.mix(some, background, kept))
-            found.append(predicted.reshape(some.n_rows, background.n_rows, -1).mean(axis=1))
-        return np.vstack(found)
+        return dependence.at(encoded.take(slice(len(grids[index]))), [index])
 
     indices = range(len(grids)) if columns is None else [column_index(encoder, n) for n in names]
     curves: dict[str, dict[str, Effect]] = {outcome.name: {} for outcome in outcomes}

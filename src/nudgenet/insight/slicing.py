@@ -2,12 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from nudgenet.engine import Direct, Head, Net, Shape
 from nudgenet.insight.rows import position_of
 from nudgenet.model.model import Model
+
+
+class Places(NamedTuple):
+    """Some of a network's inputs: their indices in `Inputs`, and their rows of the embeddings."""
+
+    numbers: np.ndarray
+    positions: np.ndarray
+    slots: np.ndarray
+    codes: np.ndarray
+
+    def within(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers and positions that this shape's first layer takes."""
+        numbers, positions = self.numbers, self.positions
+        return numbers[numbers < len(shape.number_rows)], positions[positions < len(shape.curves)]
 
 
 def member_index(model: Model, member: int | None) -> int:
@@ -36,6 +51,35 @@ def up_to(net: Net, layer: int, units: np.ndarray | None = None) -> Net:
     """A network that predicts the outputs of one hidden layer, or of some of its units."""
     units = np.arange(net.shape.widths[layer]) if units is None else units
     return _ending_at(net, layer, units, [Head("mse", 0)] * len(units), is_direct=False)
+
+
+def first_sums(net: Net) -> Net:
+    """A network that predicts the first layer's sums, before their activation."""
+    first = up_to(net, 0)
+    return Net.from_layers(replace(first.shape, activations=("identity",)), first.layers)
+
+
+def narrowed(net: Net, kept: Places) -> Net:
+    """The network with only some inputs, which are given in order, and its codes renumbered.
+
+    Its numbers are: what the other inputs add to the first layer's sums; those of `kept` that the
+    first layer takes; and then the direct ones.
+    """
+    shape, (first, *later) = net.shape, net.layers
+    width, n_direct = shape.widths[0], len(shape.direct.columns)
+    numbers, positions = kept.within(shape)
+    curves = [first.weights[shape.curve_rows[index]] for index in positions]
+    table = [net.embeddings[kept.codes], *curves, np.eye(width), net.number_weights[numbers]]
+    n_numbers = width + len(numbers) + n_direct
+    narrow = replace(
+        shape,
+        n_numbers=n_numbers,
+        curves=tuple(shape.curves[index] for index in positions),
+        n_codes=len(kept.codes),
+        n_slots=len(kept.slots),
+        direct=Direct(tuple(range(n_numbers - n_direct, n_numbers)), n_own=n_direct),
+    )
+    return Net.from_layers(narrow, [(np.vstack(table), first.bias), *later], direct=net.direct)
 
 
 def above(net: Net, layer: int) -> Net:
