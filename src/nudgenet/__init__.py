@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nudgenet.estimators import NudgeClassifier as NudgeClassifier
     from nudgenet.estimators import NudgeRegressor as NudgeRegressor
     from nudgenet.insight.compare_losses import compare_losses as compare_losses
+    from nudgenet.insight.drift import drift as drift
     from nudgenet.insight.effects import effects as effects
     from nudgenet.insight.explain import explain as explain
     from nudgenet.insight.hidden_units import hidden_units as hidden_units
@@ -37,6 +38,7 @@ _HOMES = {
     "NudgeRegressor": "estimators",
     "Recommender": "recommending.recommender",
     "compare_losses": "insight.compare_losses",
+    "drift": "insight.drift",
     "effects": "insight.effects",
     "explain": "insight.explain",
     "export": "onnx_export",

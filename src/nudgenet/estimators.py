@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 
 from nudgenet.errors import NudgeError, require_extra
+from nudgenet.insight.importance import importance
 from nudgenet.io.columns import read_as
 from nudgenet.io.tables import ColumnsTable, open_table
 from nudgenet.model.model import Model
@@ -180,6 +181,15 @@ class _Estimator(_Parameters, BaseEstimator):
         table.options = split_options(options)[1]
         return train(table, **options)
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of `nudgenet.importance`, averaged over the targets."""
+        validation.check_is_fitted(self)
+        by_target = importance(self.model_).values()
+        sizes = np.array([[own.get(name, 0) for name in self._input_names] for own in by_target])
+        shares = (sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+        return shares / (shares.sum() or 1)
+
     def _predicted(self, X: Any) -> list[np.ndarray]:
         """For each target, a value per row, or a probability per row and class."""
         validation.check_is_fitted(self)
@@ -239,6 +249,13 @@ class NudgeClassifier(ClassifierMixin, _Estimator):
         return _alone(self._probabilities(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class of each row, or (n_rows, n_targets) for several targets."""
-        pairs = zip(self._probabilities(X), self._classes, strict=True)
-        return _stacked([classes[each.argmax(axis=1)] for each, classes in pairs])
+        """Each row's likeliest class, or its cheapest with `costs`. A column for each target."""
+        chosen = []
+        for at, probabilities in enumerate(self._predicted(X)):
+            places = self._places[at]
+            # With start_from, the model may know classes that `y` lacked.
+            in_y = np.isin(np.arange(probabilities.shape[1]), places)
+            own = self.model_.targets[at].choose(np.where(in_y, probabilities, -1))
+            order = np.argsort(places)
+            chosen.append(self._classes[at][order[np.searchsorted(places[order], own)]])
+        return _stacked(chosen)

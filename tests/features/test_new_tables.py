@@ -134,7 +134,10 @@ def test_blank_columns_cost_little_more_than_never_having_had_them(n_columns, n_
     train, test = table[:1000].with_columns(spoiled("x0", None, n_gaps)), table[1000:]
     model = nudgenet.train(train, target="y", effort="fast")
     without = nudgenet.train(train, target="y", effort="fast", ignore=blank)
-    with pytest.warns(NudgeWarning, match="500 gaps in 'x0'"):
+    with (
+        pytest.warns(NudgeWarning, match="500 gaps in 'x0'"),
+        pytest.warns(NudgeWarning, match="100% of 'x0' are gaps"),
+    ):
         error = model.evaluate(test.with_columns(**dict.fromkeys(blank)))["y"]["rmse"]
     assert error < 1.15 * without.evaluate(test)["y"]["rmse"]
 

@@ -73,6 +73,7 @@ def test_number_scores_match_scikit_learn():
             "mae": metrics.mean_absolute_error(actual, predicted),
             "r2": metrics.r2_score(actual, predicted),
             "huber": np.where(errors < 25_000, errors**2 / 2, 25_000 * (errors - 12_500)).mean(),
+            "bias": np.mean(predicted - actual),
             "median_percent_error": 100 * np.median(errors / actual),
         }
     )

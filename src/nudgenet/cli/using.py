@@ -12,7 +12,7 @@ from nudgenet.cli import views
 from nudgenet.cli.options import AsJson, ModelPath, TablePath, with_options
 from nudgenet.cli.output import notice, print_frame, print_frames, print_json
 from nudgenet.errors import NudgeError
-from nudgenet.phrasing import count_of
+from nudgenet.phrasing import count_of, readable
 from nudgenet.settings import ReadOptions, read_options
 
 if TYPE_CHECKING:
@@ -137,6 +137,9 @@ def rank(
 def evaluate(
     model: ModelPath,
     table: TablePath,
+    interval: Annotated[
+        float | None, typer.Option(help="Add the share of answers within such intervals.")
+    ] = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
     *,
@@ -144,11 +147,11 @@ def evaluate(
 ) -> None:
     """Score a model on a table that holds the right answers.
 
-    Example: nudgenet evaluate houses.nudge sold.csv
+    Example: nudgenet evaluate houses.nudge sold.csv --interval 0.9
     """
     import polars as pl
 
-    scores = nudgenet.load(model).evaluate(table, client=scheduler, **options)
+    scores = nudgenet.load(model).evaluate(table, interval=interval, client=scheduler, **options)
     if as_json:
         print_json(scores)
     elif sys.stdout.isatty():
@@ -165,4 +168,31 @@ def evaluate(
         print_frame(pl.DataFrame(rows, schema, orient="row"))
 
 
-COMMANDS = (predict, rank, evaluate)
+@with_options(ReadOptions)
+def drift(
+    model: ModelPath,
+    table: TablePath,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Say which columns of a table are no longer like those in training.
+
+    The distance, from 0 to 1, is the largest change in the share of the rows that some set of
+    values holds. Times are expected to move on, and have none.
+
+    Example: nudgenet drift houses.nudge this_month.csv
+    """
+    from nudgenet.insight.drift import drift_by_column, drift_frame
+    from nudgenet.model.drift import changes_in
+
+    columns = drift_by_column(nudgenet.load(model), table, scheduler, options)
+    print_frame(drift_frame(columns), as_json)
+    changes = changes_in(columns)
+    notice(f"{len(changes)} of {count_of(len(columns), 'column')} drifted{':' if changes else '.'}")
+    for change in changes:
+        notice(f"  {readable(change)}")
+
+
+COMMANDS = (predict, rank, evaluate, drift)

@@ -1,4 +1,4 @@
-"""What a new table holds that training never saw. Each kind of column finds its own drift."""
+"""Single values of a new table that training never saw. Each kind of column finds its own."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
@@ -35,15 +35,18 @@ def unknown_values(cells: Categorical, is_unknown: Sequence[bool], what: str) ->
         yield f"{count_of(counts.sum(), 'row')} with {what}, such as {example[:40]!r}"
 
 
+def listed(phrases: Sequence[str]) -> str:
+    more = [f"and {len(phrases) - _MOST_LISTED:,} more"] * (len(phrases) > _MOST_LISTED)
+    return "; ".join([*phrases[:_MOST_LISTED], *more])
+
+
 def warn_of_drift(columns: Sequence[_Drifting], cells: Sequence[Cells]) -> None:
     """One warning for the whole table, with a count for each column."""
     pairs = zip(columns, cells, strict=True)
     found = [phrase for column, own in pairs if len(own) for phrase in column.drift(own)]
-    if len(found) > _MOST_LISTED:
-        found[_MOST_LISTED:] = [f"and {len(found) - _MOST_LISTED:,} more"]
     if found:
         warn(
-            f"Some rows are unlike those seen in training, so trust them less: {'; '.join(found)}.",
+            f"Some rows are unlike those seen in training, so trust them less: {listed(found)}.",
             cause="drift",
             counts_rows=True,
         )

@@ -165,17 +165,20 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         pairs = zip(self.columns, cells, strict=True)
         series = [each for column, own in pairs if column.scales for each in column.encode(own)[0]]
         imputer = Imputer.fit(self.scales, np.array(series).T) if series else None
-        return Encoder(self.columns, imputer, self.extrapolation)._small_enough()
+        columns = list(self.columns)
+        if trend := self.extrapolation.trend:
+            columns[trend.column] = msgspec.structs.replace(columns[trend.column], is_time=True)
+        return Encoder(tuple(columns), imputer, self.extrapolation)._small_enough()
 
     def widened(self, cells: Sequence[Cells]) -> "Encoder":
         """With ranges that take in these rows, of which it was fitted to a sample."""
         pairs = zip(self.columns, cells, strict=True)
         return Encoder(tuple(each.extended(own) if each.scales else each for each, own in pairs))
 
-    def extended(self, cells: Sequence[Cells]) -> "Encoder":
+    def extended(self, cells: Sequence[Cells], n_rows_before: int = 0) -> "Encoder":
         """For a warm start: with these rows' new categories and terms after each column's own."""
         pairs = zip(self.columns, cells, strict=True)
-        columns = tuple(column.extended(own) for column, own in pairs)
+        columns = tuple(each.extended(own).pooled(own, n_rows_before) for each, own in pairs)
         return Encoder(columns, self.imputer, self.extrapolation)._small_enough()
 
     def read(self, table: Table) -> list[Cells]:
@@ -246,18 +249,23 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
                 list(workers.executor.map(write, blocks))
         return inputs
 
-    def _writers(self, table: Table) -> list[_Writer]:
-        """Reads the table, and warns once of its drift."""
+    def _checked_writers(self, chosen: Sequence[int], cells: Sequence[Cells]) -> list[_Writer]:
+        columns, indices = [self.columns[at] for at in chosen], [self.indices[at] for at in chosen]
+        warn_of_drift(columns, cells)
+        return list(map(_writer, columns, indices, cells))
+
+    def _writers(self, table: Table, cells: Sequence[Cells] | None = None) -> list[_Writer]:
+        """Reads the table, unless its `cells` are given, and warns once of its drift."""
         writers: list[_Writer] = []
         left: Sequence[int] = range(len(self.columns))
+        if cells is not None:
+            return self._checked_writers(left, cells)
         if suits_bulk(table) and (bulk := self._bulk.read(table)):
             values, left = bulk
             writers.append(lambda rows, *outs: self._bulk.write(values[:, rows], *outs))
         if left:
-            columns, indices = [self.columns[at] for at in left], [self.indices[at] for at in left]
-            cells = [_read(table, column, self.columns) for column in columns]
-            warn_of_drift(columns, cells)
-            writers += map(_writer, columns, indices, cells)
+            cells = [_read(table, self.columns[at], self.columns) for at in left]
+            writers += self._checked_writers(left, cells)
         return writers
 
     def encode_cells(self, cells: Sequence[Cells], n_rows: int, threads: int | None = 1) -> Inputs:
@@ -270,13 +278,13 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         return self._write_all(self._writers(table), table.n_rows, threads=None)
 
     def encode_in_blocks(
-        self, table: Table, with_doubts: bool = True
+        self, table: Table, with_doubts: bool = True, cells: Sequence[Cells] | None = None
     ) -> Iterator[tuple[slice, Inputs]]:
         """`encode`, some rows at a time, so that working memory does not grow with the table.
 
-        Doubts bear only on intervals.
+        Doubts bear only on intervals. `cells` are the table's, if it has been read already.
         """
-        writers = self._writers(table)
+        writers = self._writers(table, cells)
         return (
             (rows, self._write(writers, rows, self._empty(rows.stop - rows.start), with_doubts))
             for rows in self._blocks(table.n_rows)

@@ -8,15 +8,10 @@ import numpy as np
 from nudgenet.errors import warn
 from nudgenet.features.columns import Column
 from nudgenet.features.identifiers import plain_name
+from nudgenet.features.time_names import dates_a_thing, holds_years
 from nudgenet.parsing.cells import Cells, is_dates
 from nudgenet.phrasing import count_of
 
-# These date a person or a thing, which may be of any age when its row is written.
-_DATES_A_THING = re.compile(
-    r"birth|born|\bdob\b|\byob\b|built|\bblt\b|build|construct|reno|remod|found|establish|model"
-    r"|manufact|vintage|graduat|expir|death|died|geb(urt|oren)|bau|naissance|nacimiento|nascita"
-)
-_YEAR = re.compile(r"\b(year|yr|fy|season|\w*jahr|ann[eé]e|a[nñ]o|anno|jaar|[aå]r|rok)\b")
 _THE_EVENT = re.compile(
     r"^(date|datetime|time|timestamp|day|month|year|ds)$|sale|sold|order|trans|invoice|purchase|visit|event|posted"
 )
@@ -39,7 +34,7 @@ def _is_time(name: str, values: np.ndarray) -> bool:
     if is_dates(values):
         return True
     low, high = np.nanmin(values), np.nanmax(values)
-    if _YEAR.search(name) and (1800 <= low < high <= 2200 or name == "year"):
+    if holds_years(name, low, high):
         return True
     is_in_order = bool(np.all(values[1:] >= values[:-1]))
     return name in _COUNTERS and is_in_order and high > _COUNTERS[name]
@@ -55,11 +50,7 @@ def time_column(columns: Sequence[Column], cells: Sequence[Cells], named: str | 
         if named:
             is_time = column.name == named
         else:
-            is_time = (
-                column.gap_share < 0.5
-                and not _DATES_A_THING.search(name)
-                and _is_time(name, values)
-            )
+            is_time = column.gap_share < 0.5 and not dates_a_thing(name) and _is_time(name, values)
         if is_time and len(np.unique(values[~np.isnan(values)])) >= _FEWEST_TIMES:
             ranked.append((not is_dates(values), not _THE_EVENT.search(name), index))
     return min(ranked)[-1] if ranked else None

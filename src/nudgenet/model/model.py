@@ -1,6 +1,5 @@
 """The trained model that users hold."""
 
-import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
@@ -15,15 +14,18 @@ from nudgenet.io.files import row_for_row
 from nudgenet.io.parts import each_part, is_large, parts_of
 from nudgenet.io.tables import Table, open_table
 from nudgenet.model import ranking
-from nudgenet.model.evaluation import Scorer
+from nudgenet.model.drift import Batch, warn_of_batch_drift
+from nudgenet.model.evaluation import Condensed, Scorer
 from nudgenet.model.file import load_state, save
 from nudgenet.model.state import ModelState
+from nudgenet.parsing.cells import Cells
 from nudgenet.phrasing import count_of, did_you_mean
-from nudgenet.settings import INTERVAL, Settings, read_options, require
+from nudgenet.settings import INTERVAL, ReadOptions, Settings, read_options, require
 from nudgenet.targets import Scores, Target, output_slices
 from nudgenet.workers import workers_for
 
 Result = TypeVar("Result")
+_Blocks = Iterator[tuple[slice, Inputs]]
 
 _ROWS_WORTH_THREADS = 50_000
 _MOST_OUTPUTS_AT_ONCE = 2**21
@@ -72,22 +74,23 @@ class Model(ModelState):
         table: Table,
         threads: int | None,
         with_doubts: bool = False,
+        cells: Sequence[Cells] | None = None,
     ) -> list[Result]:
         """`use(rows, outputs)` for each block of rows, in working memory that does not grow."""
 
         def predict(_: None, block: tuple[slice, Inputs]) -> Result:
             return use(block[0], self.outputs(block[1]))
 
-        blocks = self._small_blocks(table, with_doubts)
+        blocks = self._small_blocks(self.encoder.encode_in_blocks(table, with_doubts, cells))
         if table.n_rows < _ROWS_WORTH_THREADS or threads == 1:
             return [predict(None, block) for block in blocks]
         with workers_for(threads=threads) as workers:
             return list(workers.map_together(predict, None, blocks))
 
-    def _small_blocks(self, table: Table, with_doubts: bool) -> Iterator[tuple[slice, Inputs]]:
+    def _small_blocks(self, blocks: _Blocks) -> _Blocks:
         """The encoder's blocks, cut again where there are very many classes."""
         step = _MOST_OUTPUTS_AT_ONCE // self._slices[-1].stop
-        for rows, inputs in self.encoder.encode_in_blocks(table, with_doubts):
+        for rows, inputs in blocks:
             if inputs.n_rows <= step:
                 yield rows, inputs
                 continue
@@ -102,13 +105,16 @@ class Model(ModelState):
         blocks = self._map_outputs(lambda _, outputs: outputs, table, threads, with_doubts)
         return blocks[0] if len(blocks) == 1 else list(map(np.vstack, zip(*blocks, strict=True)))
 
-    def predict_columns(
-        self, table: Table, interval: float | None = None, threads: int | None = None
-    ) -> dict[str, np.ndarray]:
+    def _check_interval(self, interval: float | None) -> None:
         if interval is not None:
             require("interval", interval, INTERVAL)
             if not any(target.has_intervals for target in self.targets):
                 raise NudgeError("interval needs a number target. Leave it out for probabilities.")
+
+    def predict_columns(
+        self, table: Table, interval: float | None = None, threads: int | None = None
+    ) -> dict[str, np.ndarray]:
+        self._check_interval(interval)
         columns: dict[str, np.ndarray] = {}
         for target, own in zip(
             self.targets, self.outputs_for(table, threads, interval is not None), strict=True
@@ -117,10 +123,22 @@ class Model(ModelState):
         return columns
 
     def _each_part(
-        self, work: Callable[["Model", Table], Any], path: Any, client: Any, options: dict[str, Any]
+        self, work: Callable[["Model", Table], Any], path: Any, client: Any, reading: ReadOptions
     ) -> Iterator[Any]:
-        with workers_for(client) as workers, parts_of(path, row_for_row(options), workers) as parts:
+        with workers_for(client) as workers, parts_of(path, reading, workers) as parts:
             yield from each_part(partial(_on_part, work), self, parts, workers)
+
+    def map_parts(
+        self,
+        work: Callable[["Model", Table], Result],
+        table: Any,
+        client: Any,
+        reading: ReadOptions,
+    ) -> Iterator[Result]:
+        """`work(model, part)` for each part of a large file, or once for any other table."""
+        if is_large(table, client):
+            return self._each_part(work, table, client, reading)
+        return iter([work(self, open_table(table, reading))])
 
     def predict(
         self,
@@ -140,45 +158,54 @@ class Model(ModelState):
             Settings(threads=threads)  # Checks it.
         if is_large(table, client):
             work = partial(_results, interval=interval, threads=threads)
-            return pl.concat(self._each_part(work, table, client, options))
+            return pl.concat(self._each_part(work, table, client, row_for_row(options)))
         return _results(self, open_table(table, row_for_row(options)), interval, threads)
 
     def predict_parts(
         self, path: Any, *, interval: float | None = None, client: Any = None, **options: Any
     ) -> Iterator[pl.DataFrame]:
         """A file's or folder's own columns and their predictions, some rows at a time, in order."""
-        return self._each_part(partial(_with_results, interval=interval), path, client, options)
+        work = partial(_with_results, interval=interval)
+        return self._each_part(work, path, client, row_for_row(options))
 
-    def _condensed(self, table: Table) -> list[dict[str, np.ndarray]]:
-        """For each block of rows and each target that the table has: all that scoring needs."""
+    def _evidence(
+        self, table: Table, interval: float | None
+    ) -> tuple[Batch, list[dict[str, Condensed]]]:
+        """All that `evaluate` needs: of the inputs, and of each block's targets."""
         present = [each for each in self.targets if table.names_like(each.name)]
         actuals = {each.name: each.actual(each.read(table)) for each in present or self.targets}
+        cells = self.encoder.read(table)
 
-        def condense(rows: slice, outputs: list[np.ndarray]) -> dict[str, np.ndarray]:
-            condensed = {}
-            for target, own in zip(self.targets, outputs, strict=True):
-                if target.name in actuals:
-                    known = ~np.isnan(actual := actuals[target.name][rows])
-                    condensed[target.name] = target.condense(
-                        target.decode(own[known]), actual[known]
-                    )
-            return condensed
+        def condense(rows: slice, outputs: list[np.ndarray]) -> dict[str, Condensed]:
+            return {
+                target.name: Condensed.of(target, own, actuals[target.name][rows], interval)
+                for target, own in zip(self.targets, outputs, strict=True)
+                if target.name in actuals
+            }
 
-        return self._map_outputs(condense, table, None)
+        blocks = self._map_outputs(condense, table, None, interval is not None, cells)
+        return Batch.of(self, cells), blocks
 
-    def evaluate(self, table: Any, *, client: Any = None, **options: Any) -> dict[str, Scores]:
-        """Each target's scores, on the rows where the table gives its value."""
-        if is_large(table, client):
-            parts = self._each_part(Model._condensed, table, client, options)
-        else:
-            parts = iter([self._condensed(open_table(table, row_for_row(options)))])
+    def evaluate(
+        self, table: Any, *, interval: float | None = None, client: Any = None, **options: Any
+    ) -> dict[str, Scores]:
+        """Each target's scores, on the rows where the table gives its value.
+
+        With `interval=0.9`, `coverage` is the share of them that lie within those intervals. It
+        warns if the inputs, as a whole, have drifted from training's.
+        """
+        self._check_interval(interval)
+        work, whole = partial(Model._evidence, interval=interval), None
         scorers: dict[str, Scorer] = {}
-        for block in itertools.chain.from_iterable(parts):
-            for name, condensed in block.items():
-                scorers.setdefault(name, Scorer(self.target(name))).add(condensed)
+        for batch, blocks in self.map_parts(work, table, client, row_for_row(options)):
+            whole = whole + batch if whole else batch
+            for block in blocks:
+                for name, condensed in block.items():
+                    scorers.setdefault(name, Scorer(self.target(name))).add(condensed)
         scores = {name: own for name, scorer in scorers.items() if (own := scorer.scores())}
-        if not scores:
+        if not (scores and whole):
             raise NudgeError(f"No row has a value for {' or '.join(map(repr, scorers))} to check.")
+        warn_of_batch_drift(whole.drift(self))
         return scores
 
     def rank(
@@ -221,6 +248,12 @@ class Model(ModelState):
     def warn_if_guessing(self) -> None:
         for target in self.targets:
             self.summary.warn_if_guessing(target.name)
+
+    def warn_of_missed_classes(self) -> None:
+        """A model that only guesses would miss them whatever they cost."""
+        for name, held_out in self.summary.validation.items():
+            if held_out.beats_guessing:
+                self.target(name).warn_of_missed_class(held_out.scores, held_out.n_rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. If the write fails, the file that was there is untouched."""

@@ -1,6 +1,6 @@
 """What every kind of target can do. Code outside this package needs to know no more."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -46,6 +46,10 @@ class Target(Struct, frozen=True, dict=True, tag_field="kind"):
 
     def fit_calibration(self, outputs: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> Self:
         """From held-out rows."""
+        return self
+
+    def with_costs(self, costs: Mapping[Any, float] | None) -> Self:
+        """With what missing each class costs, if the option of that name names any of its own."""
         return self
 
     def for_plain_network(self) -> Self:
@@ -104,6 +108,10 @@ class Target(Struct, frozen=True, dict=True, tag_field="kind"):
         return outputs
 
     def decode(self, outputs: Any) -> Any:
+        raise NotImplementedError
+
+    def choose(self, probabilities: Any) -> Any:
+        """For a target with classes: the index of each row's predicted class."""
         raise NotImplementedError
 
     @property
@@ -202,6 +210,9 @@ class Target(Struct, frozen=True, dict=True, tag_field="kind"):
             > CLEARLY
             for power, guess in constants.items()
         )
+
+    def warn_of_missed_class(self, scores: Scores, n_rows: int) -> None:
+        """If these held-out scores show that a rare class is almost never predicted."""
 
     # Describing.
 

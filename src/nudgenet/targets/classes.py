@@ -14,16 +14,19 @@ from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import Cells, Label, as_categorical, key_of
 from nudgenet.parsing.markers import TRUTHS, folded
 from nudgenet.parsing.matching import UNKNOWN, Matcher
-from nudgenet.phrasing import count_of
+from nudgenet.phrasing import count_of, readable
 from nudgenet.settings import Settings
 from nudgenet.targets.base import Target
-from nudgenet.targets.metrics import ClassTally, Tally, log_losses, of_actual_class
+from nudgenet.targets.metrics import Classes, ClassTally, Scores, Tally, log_losses, of_actual_class
 from nudgenet.targets.significance import CLEARLY, paired_gain, ranks_clearly
 from nudgenet.targets.temperature import best_power, sharpened
 
 MAX_CLASSES = 2000
 _TAG_MARKS = "|;,+/& "
 _MOST_RANKED = 20  # Classes whose ranking is tested.
+# A class is missed if it is this rare, and less than this share of at least so many rows is found.
+_RARE, _LEAST_RECALL, _FEWEST_MISSED = 0.25, 0.1, 10
+_MOST_WATCHED = 10  # Among more classes, some are bound to be missed.
 
 
 def _of_one_type(labels: list[Any]) -> list[Any]:
@@ -57,6 +60,7 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
     shares: tuple[float, ...]
     inverse_temperature: float = 1.0
     separator: str = ""  # Between the tags of a class that is a set of them, in any order.
+    costs: tuple[float, ...] = ()  # Of missing each class. With none, the likeliest is predicted.
 
     kind = "class"
     form = "words"
@@ -84,7 +88,19 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
             )
         target = cls(name, format, tuple(sorted(labels)), (), separator=separator)
         totals = np.bincount(target.actual(cells).astype(int), weights, len(labels))
-        return replace(target, shares=tuple((totals / totals.sum()).tolist()))
+        target = replace(target, shares=tuple((totals / totals.sum()).tolist()))
+        return target.with_costs(settings.costs)
+
+    def _by_class(self, named: Mapping[Any, float]) -> np.ndarray:
+        """A class that is not named gets 1. The last entry is for any that it lacks."""
+        by_class = np.ones(len(self.classes) + 1)
+        by_class[self.index_of(list(named))] = list(named.values())
+        return by_class
+
+    def with_costs(self, costs: Mapping[Any, float] | None) -> Self:
+        if not costs or min(self.index_of(list(costs))) == len(self.classes):
+            return self
+        return replace(self, costs=tuple(self._by_class(costs)[:-1].tolist()))
 
     def refit(self, actual: np.ndarray, weights: np.ndarray) -> Self:
         seen = np.bincount(actual.astype(int), weights / weights.mean(), len(self.classes))
@@ -97,6 +113,7 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
     @property
     def is_sound(self) -> bool:
         fits = 2 <= len(self.classes) == len(self.shares) <= MAX_CLASSES
+        fits = fits and len(self.costs) in (0, len(self.classes)) and min(self.costs, default=1) > 0
         return fits and 0 < self.inverse_temperature <= 10
 
     @property
@@ -106,6 +123,17 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
     @property
     def _is_binary(self) -> bool:
         return len(self.classes) == 2
+
+    @cached_property
+    def _yes(self) -> int | None:
+        """Of two classes, the one that says yes, true or 1, if just one does."""
+        answers = [TRUTHS.get(folded(each)) for each in self.classes[:3]]
+        return answers.index(True) if self._is_binary and answers.count(True) == 1 else None
+
+    @property
+    def positive(self) -> int:
+        """Of two classes, the one that is looked for: the yes, or else the rarer."""
+        return int(self.shares[1] <= self.shares[0]) if self._yes is None else self._yes
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -141,11 +169,8 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
         return np.where(actual < len(self.classes), actual, np.nan)
 
     def class_weights(self, actual: np.ndarray, class_weight: Any) -> np.ndarray:
-        if isinstance(class_weight, Mapping):
-            by_class = np.ones(len(self.classes) + 1)
-            by_class[self.index_of(list(class_weight))] = list(class_weight.values())
-        else:
-            by_class = 1 / np.array(self.shares)
+        is_named = isinstance(class_weight, Mapping)
+        by_class = self._by_class(class_weight) if is_named else 1 / np.array(self.shares)
         return by_class[actual.astype(int)]
 
     def heads(self, index: int) -> list[Head]:
@@ -166,20 +191,24 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
             return np.hstack([1 - second, second])
         return probabilities / probabilities.sum(axis=1, keepdims=True)
 
+    def choose(self, probabilities: Any) -> Any:
+        """The cheapest: choosing a class saves its cost, as often as it comes true."""
+        savings = probabilities * np.array(self.costs) if self.costs else probabilities
+        return savings.argmax(axis=1)
+
     def _probability_column(self, index: int) -> str:
         return f"probability_{self.name}_{self.classes[index]}"
 
     def columns(self, outputs: Any, interval: float | None) -> dict[str, Any]:
         probabilities = self.decode(outputs)
-        columns = {f"predicted_{self.name}": self._label_array[probabilities.argmax(axis=1)]}
+        columns = {f"predicted_{self.name}": self._label_array[self.choose(probabilities)]}
         names = map(self._probability_column, range(len(self.classes)))
         return columns | dict(zip(names, probabilities.T, strict=True))
 
     def ranking_column(self, label: str) -> str:
         [index] = self.index_of([label])
-        if not label and self._is_binary:
-            answers = [TRUTHS.get(folded(each)) for each in self.classes]
-            index = answers.index(True) if answers.count(True) == 1 else index
+        if not label and self._yes is not None:
+            index = self._yes
         if index == len(self.classes):
             choices = ", ".join(f"'{self.name}={each}'" for each in self.classes[:10])
             raise NudgeError(f"Say which class is best, with by set to one of {choices}.")
@@ -191,12 +220,10 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
 
     def condense(self, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
         odds = predicted[:, 1] / (predicted[:, 0] + 1e-300)
-        return np.array(
-            [actual, predicted.argmax(axis=1), of_actual_class(predicted, actual), odds]
-        )
+        return np.array([actual, self.choose(predicted), of_actual_class(predicted, actual), odds])
 
     def tally(self, condensed: np.ndarray, weights: np.ndarray) -> Tally:
-        return ClassTally.of(condensed, weights, self.classes)
+        return ClassTally.of(condensed, weights, Classes(self.classes, self.costs, self.positive))
 
     def row_errors(self, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
         """The probability that each row gave to wrong classes."""
@@ -214,11 +241,32 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
         tested = [1] if self._is_binary else np.argsort(-totals)[:_MOST_RANKED].tolist()
         return any(ranks_clearly(predicted[:, own], actual == own, len(tested)) for own in tested)
 
+    def warn_of_missed_class(self, scores: Scores, n_rows: int) -> None:
+        if self.costs or len(self.classes) > _MOST_WATCHED:
+            return
+        by_class = zip(self.shares, self.classes, scores["recall"].values(), strict=True)
+        for share, label, recall in sorted(by_class):
+            if _FEWEST_MISSED / n_rows <= share < _RARE and recall < _LEAST_RECALL:
+                cost = round(max(self.shares) / share)
+                warn(
+                    f"{label!r} is {share:.1%} of {self.name!r} and seldom the likeliest class, so "
+                    f"it is almost never predicted: the model finds {recall:.0%} of its held-out "
+                    "rows.",
+                    f"Say what missing it costs, as in costs={ {label: cost}!r} or --costs "
+                    f'"{label}={cost}". The probabilities hold either way.',
+                    options={"costs": {label: cost}},
+                    cause="missed class",
+                    column=self.name,
+                )
+                return
+
     def describe(self) -> str:
         if len(self.classes) > 4:
-            return f"{len(self.classes):,} classes"
+            return f"{len(self.classes):,} classes" + ", with costs" * bool(self.costs)
         shares = zip(self.classes, self.shares, strict=True)
-        return ", ".join(f"{label} {share:.0%}" for label, share in shares)
+        described = ", ".join(f"{label} {share:.0%}" for label, share in shares)
+        costs = " and ".join(map(readable, self.costs))
+        return f"{described}; a miss costs {costs}" if costs else described
 
     @property
     def outcomes(self) -> dict[str, Label | None]:

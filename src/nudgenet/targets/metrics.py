@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Tally:
     """A dataclass of sums over some rows."""
 
     def __add__(self: Any, other: "Tally") -> "Tally":
-        sums = {name: own for name, own in vars(self).items() if name != "labels"}
+        sums = {name: own for name, own in vars(self).items() if name != "classes"}
         return replace(self, **{name: own + getattr(other, name) for name, own in sums.items()})
 
     def scores(self) -> Scores:
@@ -57,6 +57,7 @@ class _Moments:
 class RegressionTally(Tally):
     actual: _Moments
     losses: np.ndarray  # The weighted sums of MSE, MAE and Huber.
+    errors: float  # The weighted sum of predicted less actual.
     signs: np.ndarray  # How many actual values are negative, zero and positive.
     relative_errors: Histogram  # Of the positive ones.
 
@@ -72,6 +73,7 @@ class RegressionTally(Tally):
         return cls(
             _Moments(float(weights.sum()), mean, total("mse", np.full(len(actual), mean))),
             np.array([total("mse"), total("mae"), total("huber")]),
+            float((weights * (predicted - actual)).sum()),
             np.bincount(np.sign(actual).astype(int) + 1, minlength=3),
             Histogram.of(relative, np.ones((1, len(relative)))),
         )
@@ -81,17 +83,32 @@ class RegressionTally(Tally):
         variance = self.actual.squares / self.actual.weight
         r2 = 1 - mse / variance if variance else float(mse == 0)
         scores = {"rmse": mse**0.5, "mse": mse, "mae": mae, "huber": huber, "r2": r2}
+        scores["bias"] = self.errors / self.actual.weight
         n_negative, n_zero, n_positive = self.signs
         if not n_negative and n_positive > n_zero:
             scores["median_percent_error"] = 100 * self.relative_errors.median()
         return scores
 
 
+def _average_precision(odds: Histogram, positive: int) -> float:
+    """The precision at each positive row, flagging all that rank as high, averaged over them."""
+    by_rank = odds.weights[:, ::-1] if positive else odds.weights
+    found, flagged = by_rank[positive], np.cumsum(by_rank.sum(axis=0))
+    return float((found * np.cumsum(found) / flagged).sum() / found.sum())
+
+
+class Classes(NamedTuple):
+    labels: Sequence[Any]
+    costs: Sequence[float]  # Of missing each. Empty if none were given.
+    positive: int  # Of two, the one that is looked for.
+
+
 @dataclass(frozen=True)
 class ClassTally(Tally):
-    labels: Sequence[Any]
+    classes: Classes
     weight: float
     log_loss: float
+    squared_misses: float  # Of the probability that went to wrong classes.
     n_right: float  # Weighted, like the counts by class.
     right: np.ndarray
     chosen: np.ndarray
@@ -99,14 +116,15 @@ class ClassTally(Tally):
     odds: Histogram  # For two classes: the odds given to the second, in each one's rows.
 
     @classmethod
-    def of(cls, condensed: np.ndarray, weights: np.ndarray, labels: Sequence[Any]) -> Self:
+    def of(cls, condensed: np.ndarray, weights: np.ndarray, classes: Classes) -> Self:
         (actual, chosen), (of_actual, odds) = condensed[:2].astype(int), condensed[2:]
-        n_classes, if_right = len(labels), weights * (chosen == actual)
+        n_classes, if_right = len(classes.labels), weights * (chosen == actual)
         paired = slice(None if n_classes == 2 else 0)
         return cls(
-            labels,
+            classes,
             float(weights.sum()),
             float(log_losses(of_actual, weights).sum()),
+            float((weights * (1 - of_actual) ** 2).sum()),
             float(if_right.sum()),
             np.bincount(chosen, if_right, n_classes),
             np.bincount(chosen, weights, n_classes),
@@ -119,9 +137,16 @@ class ClassTally(Tally):
             "log_loss": self.log_loss / self.weight,
             "accuracy": self.n_right / self.weight,
         }
+        labels, costs, positive = self.classes
         if self.odds.weights.any(axis=1).all():
             scores["auc"] = self.odds.auc()
+            scores["average_precision"] = _average_precision(self.odds, positive)
+        if len(labels) == 2:
+            scores["brier"] = self.squared_misses / self.weight
+        if costs:  # Missing a class that the model lacks costs 1, as any unnamed one does.
+            beyond_one = (np.array(costs) - 1) @ (self.actual - self.right)
+            scores["cost"] = float(self.weight - self.n_right + beyond_one) / self.weight
         for name, totals in (("precision", self.chosen), ("recall", self.actual)):
             shares = np.divide(self.right, totals, out=np.zeros(len(totals)), where=totals > 0)
-            scores[name] = dict(zip(map(str, self.labels), shares.tolist(), strict=True))
+            scores[name] = dict(zip(map(str, labels), shares.tolist(), strict=True))
         return scores

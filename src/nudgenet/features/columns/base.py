@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from nudgenet.engine import Scale
+from nudgenet.features.distribution import Difference, Profile
 from nudgenet.io.columns import ColumnFormat
 from nudgenet.parsing.cells import Cells, gaps_in
 
@@ -63,6 +64,10 @@ class BaseColumn(Struct, frozen=True, dict=True, tag_field="kind"):
         """Having seen more rows, for a warm start. Its scales, slots and old codes stay."""
         return self
 
+    def pooled(self, cells: Cells, n_rows_before: int) -> Self:
+        """After `extended`, for a summary that does not itself count the rows behind it."""
+        return self
+
     def encode(self, cells: Cells) -> Encoded:
         raise NotImplementedError
 
@@ -80,6 +85,30 @@ class BaseColumn(Struct, frozen=True, dict=True, tag_field="kind"):
 
     def drift(self, cells: Cells) -> Iterator[str]:
         """A phrase for each way in which these cells, one or more, are unlike training's."""
+        raise NotImplementedError
+
+    @property
+    def moves_with_time(self) -> bool:
+        """Whether later rows are bound to hold later values, which are then no drift."""
+        return False
+
+    def profile(self, cells: Cells) -> Profile:
+        return Profile(len(cells), int(np.count_nonzero(gaps_in(cells))), self._counts(cells))
+
+    def _counts(self, cells: Cells) -> np.ndarray:
+        """Those that `_difference` needs."""
+        raise NotImplementedError
+
+    def differences(self, profile: Profile) -> Iterator[Difference]:
+        """Between a batch of one row or more and training: in its gaps, and in its values."""
+        yield Difference(
+            "are gaps", profile.n_gaps / profile.n_rows, self.gap_share, profile.n_rows
+        )
+        if profile.n_values and self.gap_share < 1 and profile.counts.size:
+            yield self._difference(profile)._replace(training_part=1 - self.gap_share)
+
+    def _difference(self, profile: Profile) -> Difference:
+        """Among the rows that have a value."""
         raise NotImplementedError
 
     def is_consistent(self) -> bool:

@@ -17,6 +17,7 @@ from nudgenet.features.columns.base import (
     gap_share_of,
     recurring,
 )
+from nudgenet.features.distribution import Difference, Profile
 from nudgenet.features.drift import new_gaps, unknown_values
 from nudgenet.features.identifiers import unique_share
 from nudgenet.features.scales import RARE_GAPS
@@ -28,6 +29,7 @@ from nudgenet.phrasing import count_of
 OTHER, GAP = 0, 1  # The codes of an unknown category and of a gap. The known categories' follow.
 _FIRST_KNOWN = 2
 _MISSED_ROWS, _MISSED_SHARE = 10, 0.1
+_MOST_COMPARED = 15  # Further categories share these groups, or luck alone would set them apart.
 _EXACT_INTEGER = re.compile(r"-?[0-9]{1,15}")
 
 
@@ -113,6 +115,32 @@ class CategoryColumn(BaseColumn, frozen=True, tag="category"):
         yield from new_gaps(self.name, self.gap_share, categorical)
         is_unknown = [self.code_of(value) == OTHER for value in categorical.values]
         yield from unknown_values(categorical, is_unknown, f"a new or very rare {self.name!r}")
+
+    def _grouped(self, per_code: np.ndarray) -> np.ndarray:
+        """The count of unknown categories, and then of each group of known ones."""
+        groups = np.arange(len(self.values)) % _MOST_COMPARED
+        return np.r_[per_code[OTHER], np.bincount(groups, per_code[_FIRST_KNOWN:])]
+
+    def _counts(self, cells: Cells) -> np.ndarray:
+        codes = np.ravel(self.encode(cells).codes)  # type: ignore[arg-type]
+        return self._grouped(np.bincount(codes, minlength=len(self.counts)))
+
+    def _difference(self, profile: Profile) -> Difference:
+        """The total variation distance: the share of rows that would have to change category."""
+        shares, before = profile.counts / profile.n_values, self._grouped(np.array(self.counts))
+        # New rows are unknown about as often as a training row would be, had it been left out.
+        n_twice = 2 * self.counts[_FIRST_KNOWN:].count(2)
+        unknown = np.clip(shares[0], before[0] / before.sum(), (before[0] + n_twice) / before.sum())
+        before = np.r_[unknown, before[1:] * (1 - unknown) / max(before[1:].sum(), 1)]
+        risen = np.flatnonzero(shares > before)
+        most = int((shares - before).argmax())
+        words = (
+            "are new or very rare values" if most == 0 else f"are {self.values[most - 1][:40]!r}"
+        )
+        if len(risen) > 1 or (most and len(self.values) >= most + _MOST_COMPARED):
+            words += " or others that have grown"
+        totals = shares[risen].sum(), before[risen].sum()
+        return Difference(words, *totals, profile.n_values, n_sets=2 ** len(shares))
 
     def is_consistent(self) -> bool:
         return not self.scales and len(self.counts) == _FIRST_KNOWN + len(self.values)

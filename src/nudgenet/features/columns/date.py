@@ -13,7 +13,9 @@ from nudgenet.features.calendar import SpecialDay, flags_of
 from nudgenet.features.columns.base import Encoded, Shortcut, gap_share_of
 from nudgenet.features.columns.quantiles import QuantileColumn
 from nudgenet.features.cycles import CYCLES, CycleName, Series, cycles_in
+from nudgenet.features.identifiers import plain_name
 from nudgenet.features.scales import summarize
+from nudgenet.features.time_names import dates_a_thing
 from nudgenet.io.columns import ColumnFormat
 from nudgenet.parsing.cells import Cells, is_dates
 from nudgenet.parsing.dates import evident_days
@@ -45,6 +47,7 @@ class DateColumn(QuantileColumn, frozen=True, tag="date"):
 
     cycles: tuple[CycleName, ...]
     special_days: tuple[SpecialDay, ...] = ()
+    is_time: bool = False  # Whether it is the one whose trend the model carries on.
 
     kind = "date"
     form = "dates"
@@ -104,9 +107,15 @@ class DateColumn(QuantileColumn, frozen=True, tag="date"):
         return [self.name, *(f"{self.name}: {part}" for part in parts)]
 
     @property
-    def extent(self) -> str:
-        first, *_, last = _dates(np.array(self.quantiles)).astype("datetime64[D]")
-        return f"{first} to {last}"
+    def _year(self) -> float:
+        return 365.25
+
+    @property
+    def moves_with_time(self) -> bool:
+        return self.is_time or not dates_a_thing(plain_name(self.name))
+
+    def written(self, value: float) -> str:
+        return str(_dates(np.array(value)).astype("datetime64[D]"))
 
     def describe(self) -> str:
         days = [day.name for day in self.special_days]

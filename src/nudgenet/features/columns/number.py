@@ -6,13 +6,16 @@ import numpy as np
 
 from nudgenet.features.columns.base import Encoded, Shortcut, gap_share_of
 from nudgenet.features.columns.quantiles import QuantileColumn
-from nudgenet.features.identifiers import is_code
+from nudgenet.features.identifiers import is_code, plain_name
 from nudgenet.features.scales import summarize
+from nudgenet.features.time_names import dates_a_thing, holds_years
 from nudgenet.io.columns import ColumnFormat
 from nudgenet.parsing.cells import Categorical, Cells
 
 
-class NumberColumn(QuantileColumn, frozen=True, tag="number"):
+class NumberColumn(QuantileColumn, frozen=True, tag="number", omit_defaults=True):
+    is_time: bool = False  # Whether it is the one whose trend the model carries on.
+
     kind = "number"
     form = "numbers"
 
@@ -43,11 +46,15 @@ class NumberColumn(QuantileColumn, frozen=True, tag="number"):
         return usual if len(usual) > 2 else np.unique(self.quantiles)
 
     @property
-    def extent(self) -> str:
-        ends = (self.quantiles[0], self.quantiles[-1])
-        return " to ".join(
-            f"{end:,.0f}" if 1e4 <= abs(end) < 1e15 else f"{end:.5g}" for end in ends
-        )
+    def _year(self) -> float:
+        return float(holds_years(plain_name(self.name), self.quantiles[0], self.quantiles[-1]))
+
+    @property
+    def moves_with_time(self) -> bool:
+        return self.is_time or (bool(self._year) and not dates_a_thing(plain_name(self.name)))
+
+    def written(self, value: float) -> str:
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
 
     def describe(self) -> str:
         return self.extent

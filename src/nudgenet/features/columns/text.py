@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from nudgenet.features.columns.base import BaseColumn, Encoded, gap_share_of, recurring
+from nudgenet.features.distribution import Difference, Profile
 from nudgenet.features.drift import new_gaps, unknown_values
 from nudgenet.features.identifiers import sample_texts, unique_share
 from nudgenet.features.tokenizers import (
@@ -24,6 +25,7 @@ from nudgenet.parsing.matching import in_use
 from nudgenet.phrasing import count_of
 
 MAX_TERMS, MAX_TERMS_PER_CELL = 20_000, 128
+_MOST_COMPARED = 32  # The commonest terms.
 
 
 def _vocabulary(
@@ -110,6 +112,21 @@ class TextColumn(BaseColumn, frozen=True, tag="text"):
         is_unknown = [self._has_only_unknown_terms(str(text)) for text in texts.values]
         what = f"only new or very rare {self._noun}s in {self.name!r}"
         yield from unknown_values(texts, is_unknown, what)
+
+    def _counts(self, cells: Cells) -> np.ndarray:
+        """How many cells hold each of the commonest terms."""
+        texts, counts = in_use(as_categorical(cells)), dict.fromkeys(self.terms[:_MOST_COMPARED], 0)
+        for text, count in zip(texts.values, texts.counts().tolist(), strict=True):
+            for term in self.tokenize(str(text)) & counts.keys():
+                counts[term] += count
+        return np.array(list(counts.values()))
+
+    def _difference(self, profile: Profile) -> Difference:
+        shares = profile.counts / profile.n_values
+        before = np.minimum(np.array(self.shares[: len(shares)]) / (1 - self.gap_share), 1)
+        at = int(np.abs(shares - before).argmax())
+        words = f"hold the {self._noun} {self.terms[at][:40]!r}"
+        return Difference(words, shares[at], before[at], profile.n_values, n_sets=2 * len(shares))
 
     def is_consistent(self) -> bool:
         fits = 0 <= self.most_terms <= min(len(self.terms), MAX_TERMS_PER_CELL)

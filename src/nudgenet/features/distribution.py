@@ -1,0 +1,64 @@
+"""How far a column's distribution in a batch of rows lies from that in training.
+
+A column reduces a batch to a `Profile`, and compares that with the summary that the model holds.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+LEAST_DRIFT = 0.1  # With enough rows any difference is certain, so it must also be this large.
+_FALSE_ALARMS = 0.01  # The most often that a random batch may be flagged, in any of its columns.
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Counts of one column's rows, which add up over the parts of a file."""
+
+    n_rows: int
+    n_gaps: int
+    counts: np.ndarray  # Whichever its kind of column compares.
+
+    def __add__(self, other: "Profile") -> "Profile":
+        n_rows, n_gaps = self.n_rows + other.n_rows, self.n_gaps + other.n_gaps
+        return Profile(n_rows, n_gaps, self.counts + other.counts)
+
+    @property
+    def n_values(self) -> int:
+        return self.n_rows - self.n_gaps
+
+
+class Difference(NamedTuple):
+    """Of the sets of values that were compared, the one whose share of the rows changed most.
+
+    values: that set, in words that follow "the rows", such as "are gaps"
+    n_rows, training_part: the batch's rows, and the share of training's, that the shares are of
+    n_sets: how many sets were compared, a set and its complement counting as two
+    """
+
+    values: str
+    share: float
+    training_share: float
+    n_rows: int
+    training_part: float = 1.0
+    n_sets: int = 2
+
+    @property
+    def distance(self) -> float:
+        return abs(self.share - self.training_share)
+
+    def is_drift(self, n_training_rows: int, n_comparisons: int) -> bool:
+        """Whether it is large, and more than luck could make it in any of so many comparisons.
+
+        Luck moves one set's share by d with a chance under exp(-2 n d²) (Hoeffding), and the same
+        holds for all the sets "up to some value" together (Dvoretzky, Kiefer and Wolfowitz).
+        """
+        inverse_rows = 1 / self.n_rows + 1 / max(n_training_rows * self.training_part, 1)
+        luck = math.sqrt(math.log(self.n_sets * n_comparisons / _FALSE_ALARMS) * inverse_rows / 2)
+        return self.distance > max(LEAST_DRIFT, luck)
+
+    def describe(self, name: str) -> str:
+        shares = f"{self.share:.0%} of {name!r} {self.values}"
+        return f"{shares}, where training had {self.training_share:.0%}"
