@@ -179,6 +179,9 @@ class _Estimator(_Parameters, BaseEstimator):
             options["weight"] = _add_column(columns, "sample_weight", weights)
         table = ColumnsTable(columns)
         table.options = split_options(options)[1]
+        if isinstance(self.validation, tuple) and len(self.validation) == 2:
+            options["validation"] = self._table_of(*self.validation, options["target"])
+            options["validation"].options = table.options
         return train(table, **options)
 
     @property
@@ -189,6 +192,16 @@ class _Estimator(_Parameters, BaseEstimator):
         sizes = np.array([[own.get(name, 0) for name in self._input_names] for own in by_target])
         shares = (sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
         return shares / (shares.sum() or 1)
+
+    def _table_of(self, X: Any, y: Any, names: list[str]) -> ColumnsTable:
+        """For `validation=(X, y)`, under the names that training gave its columns."""
+        targets, _ = _targets(y, dtype=None, ensure_all_finite=False)
+        validation.check_consistent_length(X, targets)
+        if len(names) != targets.shape[1]:
+            problem = f"The y of validation must have {count_of(len(names), 'column')}, as y has."
+            raise NudgeError(problem, cause="validation")
+        columns = self._columns(X, reset=False)
+        return ColumnsTable(columns | dict(zip(names, targets.T, strict=True)))
 
     def _predicted(self, X: Any) -> list[np.ndarray]:
         """For each target, a value per row, or a probability per row and class."""

@@ -9,6 +9,7 @@ from nudgenet.io.tables import open_table
 from nudgenet.io.writing import replacing
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
+from nudgenet.onnx_export.metadata import write_provenance
 from nudgenet.parsing.units import POINTS, is_measure, unit_note
 from nudgenet.parsing.zones import zone_note
 from nudgenet.recommending.recommender import Recommender
@@ -96,7 +97,8 @@ def _require_room(n_weights: int, remedy: str, options: dict[str, None]) -> None
         raise NudgeError(problem, remedy, options=options, cause="model size")
 
 
-def _write(graph: Any, path: str | os.PathLike[str]) -> None:
+def _write(graph: Any, model: Model | Recommender, path: str | os.PathLike[str]) -> None:
+    write_provenance(model.summary.provenance, graph)
     with replacing(path) as draft:
         draft.write_bytes(graph.SerializeToString())
 
@@ -108,7 +110,7 @@ def _export_recommender(
 
     require("top", top, TOP)
     _require_room(n_weights(model), "Train with less effort.", {"effort": None})
-    _write(recommender_graph(model, top), path)
+    _write(recommender_graph(model, top), model, path)
     return feeds_of(model)
 
 
@@ -147,7 +149,8 @@ def export(
     outputs = list(model.predict_columns(no_rows, interval))
     feeds = _feeds(model, outputs)
     graph = Graph([*feeds, *outputs])
-    _write(graph.finish(answers(model, prepared(graph, model.encoder, feeds), interval)), path)
+    results = answers(model, prepared(graph, model.encoder, feeds), interval)
+    _write(graph.finish(results), model, path)
     for column in model.encoder.columns:
         _warn_of_tokenizer(column)
         _warn_of_conversions(column)
