@@ -97,6 +97,17 @@ def test_random_batches_of_any_size_have_not_drifted(model, n_rows):
     assert [drifted(model, sales(n_rows, seed)) for seed in range(1, 9)] == [[]] * 8
 
 
+def test_copies_of_a_few_rows_are_no_evidence_of_drift(model):
+    few = [pl.concat([sales(25, seed)] * 8) for seed in range(1, 9)]
+    assert [drifted(model, each) for each in few] == [[]] * 8
+    for each in few[:3]:  # Most agents really would be new to such a model.
+        assert not drifted(nudgenet.train(each, "price", ignore="agent", **QUICK), sales())
+
+
+def test_a_feed_that_is_stuck_on_one_row_has_drifted(model):
+    assert {"area", "rooms", "tags"} <= {*drifted(model, pl.concat([sales(1, 1)] * 100))}
+
+
 def test_the_training_rows_lie_at_no_distance_even_as_float32(model):
     rounded = sales().with_columns(pl.col(pl.Float64).cast(pl.Float32))
     assert nudgenet.drift(model, rounded)["distance"].max() < 0.002

@@ -30,6 +30,7 @@ def test_it_moves_to_a_new_target_whether_saved_or_not(model, shops, tmp_path, s
     assert 0.82 < new["y"].is_between(bounds["low_y"], bounds["high_y"]).mean() < 0.97
 
 
+@pytest.mark.filterwarnings("ignore:As a whole")
 def test_it_learns_new_categories_beside_the_old(model, shops, tmp_path):
     def with_airport(seed):
         airport = shops(500, seed).filter(shop="north")

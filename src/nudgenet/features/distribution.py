@@ -4,13 +4,40 @@ A column reduces a batch to a `Profile`, and compares that with the summary that
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from nudgenet.parsing.cells import Categorical, Cells
+
 LEAST_DRIFT = 0.1  # With enough rows any difference is certain, so it must also be this large.
-_FALSE_ALARMS = 0.01  # The most often that a random batch may be flagged, in any of its columns.
+_FALSE_ALARMS = 0.001  # The most often that a random batch may be flagged, in any of its columns.
+_MOST_COPIES = 10  # Or columns that go together by nature would pass for copies of a few rows.
+
+
+def _pairs_alike(codes: np.ndarray) -> tuple[np.ndarray, float]:
+    """The codes numbered afresh, and the share of pairs of rows that have the same one."""
+    _, numbered, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    return numbered, float(counts @ (counts - 1)) / max(len(codes) * (len(codes) - 1), 1)
+
+
+def copy_rate(columns: Iterable[Cells]) -> float:
+    """The share of pairs of rows that are alike in all these columns, beyond what chance gives."""
+    rows, together, by_chance = np.zeros(1, int), 1.0, 1.0
+    for cells in columns:
+        codes, alike = _pairs_alike(cells.codes if isinstance(cells, Categorical) else cells)
+        rows, together = _pairs_alike(rows * len(codes) + codes)
+        by_chance *= alike
+        if not together:
+            break
+    return max(together - by_chance, 0.0)
+
+
+def rows_per_case(n_rows: int, copy_rate: float) -> float:
+    """Copies are no further evidence: this many rows say as much as one (Kish's design effect)."""
+    return min(1 + max(n_rows - 1, 0) * copy_rate, _MOST_COPIES)
 
 
 @dataclass(frozen=True)
@@ -49,13 +76,15 @@ class Difference(NamedTuple):
     def distance(self) -> float:
         return abs(self.share - self.training_share)
 
-    def is_drift(self, n_training_rows: int, n_comparisons: int) -> bool:
+    def is_drift(self, rows_per_case: float, n_training_cases: float, n_comparisons: int) -> bool:
         """Whether it is large, and more than luck could make it in any of so many comparisons.
 
         Luck moves one set's share by d with a chance under exp(-2 n d²) (Hoeffding), and the same
         holds for all the sets "up to some value" together (Dvoretzky, Kiefer and Wolfowitz).
         """
-        inverse_rows = 1 / self.n_rows + 1 / max(n_training_rows * self.training_part, 1)
+        inverse_rows = rows_per_case / self.n_rows + 1 / max(
+            n_training_cases * self.training_part, 1
+        )
         luck = math.sqrt(math.log(self.n_sets * n_comparisons / _FALSE_ALARMS) * inverse_rows / 2)
         return self.distance > max(LEAST_DRIFT, luck)
 

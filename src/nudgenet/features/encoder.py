@@ -11,6 +11,7 @@ from nudgenet.engine import Inputs, Scale, Scaler
 from nudgenet.errors import NudgeError
 from nudgenet.features.bulk import BulkEncoder, suits_bulk
 from nudgenet.features.columns import Column, Encoded
+from nudgenet.features.distribution import copy_rate
 from nudgenet.features.drift import warn_of_drift
 from nudgenet.features.extra_numbers import ExtraNumbers
 from nudgenet.features.extrapolation import Extrapolation
@@ -82,6 +83,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
     # Without one, a gap reads as the median.
     imputer: Imputer | None = msgspec.field(default=None, name="filler")
     extrapolation: Extrapolation = msgspec.field(default_factory=Extrapolation)
+    copy_rate: float = 0.0  # Among the training rows.
 
     @cached_property
     def scales(self) -> list[Scale]:
@@ -125,6 +127,8 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         for column in self.columns:
             if not column.is_consistent():
                 raise ValueError(f"its input {column.name!r} is inconsistent")
+        if not 0 <= self.copy_rate <= 1:
+            raise ValueError("its share of copies is no share")
         if self.imputer and not self.imputer.is_consistent(len(self.scales)):
             raise ValueError("it cannot fill its gaps")
         trend, fits = (
@@ -168,7 +172,15 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         columns = list(self.columns)
         if trend := self.extrapolation.trend:
             columns[trend.column] = msgspec.structs.replace(columns[trend.column], is_time=True)
-        return Encoder(tuple(columns), imputer, self.extrapolation)._small_enough()
+        finished = msgspec.structs.replace(self, columns=tuple(columns), imputer=imputer)
+        return msgspec.structs.replace(
+            finished, copy_rate=finished.copy_rate_of(cells)
+        )._small_enough()
+
+    def copy_rate_of(self, cells: Sequence[Cells]) -> float:
+        """Rows that differ only in their time count as copies."""
+        pairs = zip(self.columns, cells, strict=True)
+        return copy_rate(own for column, own in pairs if not column.moves_with_time)
 
     def widened(self, cells: Sequence[Cells]) -> "Encoder":
         """With ranges that take in these rows, of which it was fitted to a sample."""
@@ -179,7 +191,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         """For a warm start: with these rows' new categories and terms after each column's own."""
         pairs = zip(self.columns, cells, strict=True)
         columns = tuple(each.extended(own).pooled(own, n_rows_before) for each, own in pairs)
-        return Encoder(columns, self.imputer, self.extrapolation)._small_enough()
+        return msgspec.structs.replace(self, columns=columns)._small_enough()
 
     def read(self, table: Table) -> list[Cells]:
         """Each column's cells, found by name and read as in training."""

@@ -1,18 +1,20 @@
 """Judging a whole batch of rows by the distribution of each input."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from nudgenet.errors import NudgeError, warn
-from nudgenet.features.distribution import Profile
+from nudgenet.features.distribution import Profile, rows_per_case
 from nudgenet.features.drift import listed
 from nudgenet.model.state import ModelState
 from nudgenet.parsing.cells import Cells
 from nudgenet.phrasing import count_of
 
 _COMPARISONS_PER_COLUMN = 2  # Its gaps, and its values.
+_MOST_SEARCHED = 20_000  # Rows, for copies. Among more, luck is too small to matter.
 
 
 class ColumnDrift(NamedTuple):
@@ -22,28 +24,37 @@ class ColumnDrift(NamedTuple):
     change: str = ""  # In words.
 
 
+@dataclass(frozen=True)
 class Batch:
     """The inputs of some rows, as counts. Batches add up, in memory that does not grow."""
 
-    def __init__(self, profiles: Sequence[Profile]) -> None:
-        self._profiles = profiles
+    profiles: Sequence[Profile]
+    n_cases: float  # The rows, less what copies repeat.
 
     @classmethod
     def of(cls, model: ModelState, cells: Sequence[Cells]) -> "Batch":
         pairs = zip(model.encoder.columns, cells, strict=True)
-        return cls([column.profile(own) for column, own in pairs])
+        n_rows = len(cells[0])
+        copy_rate = model.encoder.copy_rate_of(cells) if n_rows <= _MOST_SEARCHED else 0
+        n_cases = n_rows / rows_per_case(n_rows, copy_rate)
+        return cls([column.profile(own) for column, own in pairs], n_cases)
 
     def __add__(self, other: "Batch") -> "Batch":
-        pairs = zip(self._profiles, other._profiles, strict=True)
-        return Batch([own + others for own, others in pairs])
+        pairs = zip(self.profiles, other.profiles, strict=True)
+        return Batch([own + others for own, others in pairs], self.n_cases + other.n_cases)
 
     def drift(self, model: ModelState) -> list[ColumnDrift]:
         """For each of the model's inputs, in its order."""
-        if not self._profiles[0].n_rows:
+        if not self.n_cases:
             raise NudgeError("The table has no rows to compare.", cause="no rows")
         columns, found = model.encoder.columns, []
-        evidence = model.summary.n_rows, _COMPARISONS_PER_COLUMN * len(columns)
-        for column, profile in zip(columns, self._profiles, strict=True):
+        n_before = model.summary.n_rows
+        evidence = (
+            self.profiles[0].n_rows / self.n_cases,
+            n_before / rows_per_case(n_before, model.encoder.copy_rate),
+            _COMPARISONS_PER_COLUMN * len(columns),
+        )
+        for column, profile in zip(columns, self.profiles, strict=True):
             if column.moves_with_time:
                 found.append(ColumnDrift(column.name, np.nan, False))
                 continue
