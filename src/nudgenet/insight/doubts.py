@@ -12,6 +12,7 @@ from nudgenet.features.drift import warn_of_drift
 from nudgenet.insight.rows import Rows, shortened, value_at, written
 from nudgenet.io.columns import read_as
 from nudgenet.io.tables import ColumnsTable, Table
+from nudgenet.model.drift import Batch, warn_of_batch_drift
 from nudgenet.parsing.cells import Categorical
 from nudgenet.parsing.matching import in_use
 from nudgenet.targets import Target
@@ -35,6 +36,7 @@ def table_doubts(rows: Rows) -> list[str]:
     model, table = rows.model, _unread(rows.table)
     with recording_warnings() as found:
         warn_of_drift(model.encoder.columns, model.encoder.read(table))
+        warn_of_batch_drift(Batch.of(model, rows.cells).drift(model))
         for target in model.targets:
             if table.names_like(target.name):
                 target.read(table)

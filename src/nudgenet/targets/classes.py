@@ -265,7 +265,7 @@ class ClassTarget(Target, frozen=True, tag="class", omit_defaults=True):
             return f"{len(self.classes):,} classes" + ", with costs" * bool(self.costs)
         shares = zip(self.classes, self.shares, strict=True)
         described = ", ".join(f"{label} {share:.0%}" for label, share in shares)
-        costs = " and ".join(map(readable, self.costs))
+        costs = ", ".join(map(readable, self.costs))
         return f"{described}; a miss costs {costs}" if costs else described
 
     @property

@@ -9,9 +9,11 @@ import numpy as np
 from nudgenet.insight.names import Names
 from nudgenet.insight.outcomes import Outcome
 from nudgenet.insight.report.charts import Axis, Plot
+from nudgenet.insight.report.thresholds import Thresholds, thresholds_of
 from nudgenet.insight.rows import Rows, at_most, written
 from nudgenet.model.summary import Validation
 from nudgenet.targets import Scores, Target
+from nudgenet.targets.classes import ClassTarget
 from nudgenet.targets.metrics import log_losses, of_actual_class
 
 _N_DOTS, _N_WORST, _N_CLASSES, _N_BINS = 1500, 8, 10, 10
@@ -34,6 +36,7 @@ class Accuracy:
     standing: int  # Beside the held-out rows: 1 if far better, -1 if far worse, or else 0.
     plot: Plot  # Predicted against actual, or calibration.
     confusion: Confusion | None
+    thresholds: Thresholds | None
     worst_headers: list[str]
     worst_rows: list[dict[str, Any]]
 
@@ -67,9 +70,9 @@ def _scatter(target: Target, predicted: np.ndarray, actual: np.ndarray) -> Plot:
 
 
 def _calibration(target: Target, probabilities: np.ndarray, actual: np.ndarray) -> Plot:
-    """For two classes, the second's probability. For more, that of the likeliest."""
+    """For two classes, the second's probability. For more, that of the predicted class."""
     is_pair = probabilities.shape[1] == 2
-    claimed = np.ones(len(actual), int) if is_pair else probabilities.argmax(axis=1)
+    claimed = np.ones(len(actual), int) if is_pair else target.choose(probabilities)
     said, came_true = probabilities[np.arange(len(actual)), claimed], claimed == actual
     bins = np.array_split(np.argsort(said), np.clip(len(actual) // 20, 1, _N_BINS))
     points = np.array([(said[own].mean(), came_true[own].mean()) for own in bins]).T
@@ -87,7 +90,7 @@ def _confusion(target: Target, probabilities: np.ndarray, actual: np.ndarray) ->
     places = np.full(len(target.labels) + 1, len(common))
     places[common] = range(len(common))
     counts = np.zeros((len(common) + 1,) * 2, int)
-    np.add.at(counts, (places[actual.astype(int)], places[probabilities.argmax(axis=1)]), 1)
+    np.add.at(counts, (places[actual.astype(int)], places[target.choose(probabilities)]), 1)
     labels = [str(target.labels[index]) for index in common]
     labels += ["others"] * bool(counts[-1].any() or counts[:, -1].any())
     return Confusion(labels, counts[: len(labels), : len(labels)].tolist(), len(common))
@@ -98,7 +101,8 @@ def _verdicts(target: Target, predicted: Any, actual: float) -> list[str]:
     outcome = Outcome(target.name, target)
     if target.labels:
         labels = [*map(str, target.labels), "(a new class)"]
-        return [labels[int(actual)], labels[predicted.argmax()], outcome.headline(predicted.max())]
+        [chosen] = target.choose(predicted[None])
+        return [labels[int(actual)], labels[chosen], outcome.headline(predicted[chosen])]
     error = float(predicted - actual)
     return [outcome.amount(float(actual)), outcome.amount(float(predicted)), outcome.change(error)]
 
@@ -120,6 +124,7 @@ def accuracy_of(
         _standing(target, *pair, held_out) if held_out else 0,
         _calibration(target, *pair) if is_class else _scatter(target, *pair),
         _confusion(target, *pair) if target.labels else None,
+        thresholds_of(target, *pair) if isinstance(target, ClassTarget) else None,
         ["actual", "predicted", "how sure" if is_class else "error", *columns],
         [
             {
