@@ -97,7 +97,9 @@ def inspect(
     from nudgenet.io.tables import open_table
     from nudgenet.model.file import is_model_file
 
-    if is_model_file(path):
+    if path.lower().endswith(".onnx"):
+        views.show_export(path, as_json)
+    elif is_model_file(path):
         model = nudgenet.load(path)
         if isinstance(model, nudgenet.Model):
             print_json(views.model_record(model)) if as_json else views.show_model(model)

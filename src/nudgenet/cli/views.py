@@ -103,3 +103,4 @@ def show_model(model: "Model") -> None:
         screen.print(f"\n{time_note(model)}")
     for caveat in summary.caveats:
         screen.print(f"\n{caveat}")
+    show_provenance(summary.provenance)

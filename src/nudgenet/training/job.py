@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from nudgenet.data.copies import Copies
 from nudgenet.data.dataset import Dataset
 from nudgenet.data.folds import CrossValidation, HoldOut, Splits
@@ -15,19 +17,34 @@ from nudgenet.data.preparation import encode_validation, prepare
 from nudgenet.data.ranges import bound_by_contents, unbounded
 from nudgenet.data.streaming import stream
 from nudgenet.errors import NudgeError, issue
+from nudgenet.io.digest import digest_of, digest_of_path
 from nudgenet.io.parts import is_large, parts_of, recording_in
 from nudgenet.io.tables import Table, open_table
+from nudgenet.model.model import Model
+from nudgenet.model.provenance import Provenance, provenance_of
 from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
 from nudgenet.runtime.runner import ProgressCallback, Runner, now
 from nudgenet.settings import ReadOptions, Settings
 from nudgenet.training.plan import Plan, make_plan
 from nudgenet.workers import workers_for
 
+_DIGEST_TIME = 0.1  # The share of a time limit that a streamed table's digest may take.
+
 
 class Job(NamedTuple):
     plan: Plan
     splits: Splits
     runner: Runner
+    provenance: Provenance
+
+    def recorded(self, model: Model, settings: Settings, is_tuned: bool = False) -> Model:
+        """The finished model, with how it was made."""
+        provenance = self.provenance
+        if self.runner.is_cut_short or not self.runner.has_time:
+            provenance = provenance.cut_short(settings.time_limit)
+        if is_tuned:
+            provenance = provenance.tuned(settings.time_limit)
+        return replace(model, summary=structs.replace(model.summary, provenance=provenance))
 
 
 @contextmanager
@@ -46,16 +63,31 @@ def checkpointed(job: Job, settings: Settings, start: bytes) -> Iterator[None]:
         checkpoint.remove()
 
 
+@contextmanager
+def _in_validation_table() -> Iterator[None]:
+    with recording_in("the validation table") as held:
+        yield
+    for warning in held:
+        issue(warning)
+
+
+def _with_validation_open(settings: Settings, reading: ReadOptions) -> tuple[Settings, str | None]:
+    """And that table's digest, if there is one. It may be a pipe, which is read only once."""
+    if (source := settings.validation_table) is None:
+        return settings, None
+    with _in_validation_table():
+        table = open_table(source, reading)
+    return replace(settings, validation=table), digest_of(source, table, settings.threads)
+
+
 def plan_and_splits(
     blocks: Sequence[Dataset], settings: Settings, reading: ReadOptions, is_streamed: bool = False
 ) -> tuple[Plan, Splits]:
     schema, copies = blocks[0].schema, Copies(blocks)
     plan = make_plan(schema, sum(block.n_rows for block in blocks), settings, copies.n_surplus)
     if (table := settings.validation_table) is not None:
-        with recording_in("the validation table") as held:
+        with _in_validation_table():
             validation = encode_validation(schema, open_table(table, reading))
-        for warning in held:
-            issue(warning)
         return plan, HoldOut.from_table(blocks, validation)
     if is_streamed:
         return plan, HoldOut.from_share(blocks, copies, plan.validation, settings.seed)
@@ -90,10 +122,19 @@ def open_job(
                     Path(folder),
                 )
             bound_by_contents(store)
+            until = runner.time_used + _DIGEST_TIME
+            digest = digest_of_path(Path(table).expanduser(), lambda: runner.time_used < until)
         else:
-            blocks = [prepare(open_table(table, reading), settings)]
+            opened = open_table(table, reading)
+            blocks, digest = [prepare(opened, settings)], digest_of(table, opened, settings.threads)
+            del opened  # Or a file's text would stay in memory throughout training.
         try:
-            yield Job(*plan_and_splits(blocks, settings, reading, is_streamed=bool(folder)), runner)
+            settings, of_validation = _with_validation_open(settings, reading)
+            provenance = provenance_of(settings, reading, digest, validation=of_validation)
+            if folder:  # The limit decides how much of the table is read.
+                provenance = provenance.with_time_limit(settings.time_limit)
+            plan, splits = plan_and_splits(blocks, settings, reading, is_streamed=bool(folder))
+            yield Job(plan, splits, runner, provenance)
         except MemoryError as error:
             raise NudgeError(
                 "Training ran out of memory.", "Set a smaller hidden, or fewer members or threads."

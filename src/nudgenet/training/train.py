@@ -39,14 +39,16 @@ def train(
         open_job(table, settings, reading, progress, preparing) as job,
         checkpointed(job, settings, to_bytes(start) if start and settings.checkpoint else b""),
     ):
-        plan, splits, runner = job
+        plan, splits, runner, provenance = job
         if not runner.has_time:
             warn("Reading the table used up time_limit, so the model is barely trained. Raise it.")
         if start:
+            job = job._replace(provenance=provenance.after(start.summary.provenance))
             model = train_further(start, job, settings)
         else:
             ensemble = fit_ensemble(plan, splits, settings.seed, runner)
             model = finish(ensemble, plan, splits, runner)
+        model = job.recorded(model, settings)
     model.warn_if_guessing()
     suggest_recommender([column.name for column in model.encoder.columns], model.targets)
     return model

@@ -95,11 +95,12 @@ def _work_of(candidates: list[Candidate]) -> list[float]:
 
 def _search(job: Job, settings: Settings) -> tuple[list[Candidate], list[Candidate], list[_Trial]]:
     """The default candidates, those of the trials that clearly beat them, and every trial."""
-    plan, splits, runner = job
+    plan, splits, runner, _ = job
     dataset = splits.dataset
     folds, rng = selection_folds(plan, splits), np.random.default_rng(settings.seed)
     started = time.monotonic()
     defaults = fit_candidates(plan.recipes, folds, dataset, (settings.seed, 0), runner, 0)
+    is_cut_short = runner.is_cut_short  # Trials always run until the time is up.
     seconds_per_work = (time.monotonic() - started) / sum(_work_of(defaults))
     n_workers = runner.workers.count
     standard = min(defaults, key=lambda each: each.loss)
@@ -128,7 +129,7 @@ def _search(job: Job, settings: Settings) -> tuple[list[Candidate], list[Candida
             candidates = fit_candidates(recipes, folds, dataset, seed, runner, 0, is_optional=True)
             trials += map(trial_of, candidates)
             leaders = _leading(leaders + candidates)
-    runner.seconds_reserved = 0
+    runner.seconds_reserved, runner.is_cut_short = 0, is_cut_short
     if len(trials) == len(defaults):
         warn("There was no time for a trial beyond the defaults. Raise time_limit.")
     return defaults, winners, trials
@@ -169,10 +170,10 @@ def tune(
     settings = replace(settings, time_limit=settings.time_limit or _TIME_LIMIT)
     with open_job(table, settings, reading, progress) as job:
         defaults, winners, trials = _search(job, settings)
-        plan, splits, runner = job
+        plan, splits, runner, _ = job
         plan = _plan_for(winners, plan)
         ensemble = refit(winners or defaults, plan, splits, settings.seed, runner)
-        model = finish(ensemble, plan, splits, runner)
+        model = job.recorded(finish(ensemble, plan, splits, runner), settings, bool(winners))
     model.warn_if_guessing()
     kept = [each.recipe for each in winners or defaults]
     return Tuning(model, _table_of(trials, len(defaults), kept))

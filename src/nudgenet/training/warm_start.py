@@ -168,7 +168,7 @@ def _with_scores_before(further: Model, before: np.ndarray, held_out: Dataset, o
 
 def train_further(model: Model, job: Job, settings: Settings) -> Model:
     """Held-out rows find how long to train, and then the networks start again on every row."""
-    plan, splits, runner = job
+    plan, splits, runner, _ = job
     dataset, fold, whole = splits.dataset, splits.fold(0), splits.whole()
     nets = [_grown_net(net, model.encoder, dataset.encoder) for net in model.members]
     rows, shares = fold.held_out.rows, list(model.shares)
