@@ -203,6 +203,14 @@ def _describe(
     return units
 
 
+def _n_dead(layer: Net, sample: Inputs) -> int:
+    """A glance at a few rows usually shows that every unit lives."""
+    for rows in (sample.take(slice(100)), sample):
+        if not (n_dead := int((np.ptp(layer.predict(rows), axis=0) < _DEAD).sum())):
+            break
+    return n_dead
+
+
 def hidden_units(
     model: Model | Recommender,
     table: Any = None,
@@ -240,19 +248,15 @@ def hidden_units(
     index = position_of("layer", depth if layer is None else layer, depth, "its hidden layers")
     rng = np.random.default_rng(Settings(seed=seed).seed)
     sample = rows.inputs.take(at_most(_N_ROWS, rows.table.n_rows, rng))
-    ranges = np.concatenate(
-        [
-            np.ptp(up_to(each, hidden).predict(sample), axis=0)
-            for each in model.members
-            for hidden in range(len(each.layers) - 1)
-        ]
-    )
+    layers = [
+        up_to(each, hidden) for each in model.members for hidden in range(len(each.layers) - 1)
+    ]
     return HiddenUnits(
         chosen + 1,
         index + 1,
         net.shape.widths[index],
         _describe(rows, rows.names(title), net, index, sample, top),
-        len(ranges),
-        int((ranges < _DEAD).sum()),
+        sum(own.shape.widths[-1] for own in layers),
+        sum(_n_dead(own, sample) for own in layers),
         len(model.encoder.extrapolation.lines),
     )

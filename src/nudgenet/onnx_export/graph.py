@@ -118,6 +118,9 @@ class Tensor(NDArrayOperatorsMixin):
     def sum(self, axis: int, keepdims: bool = False) -> Any:
         return self.apply("ReduceSum", [axis], keepdims=int(keepdims))
 
+    def argmax(self, axis: int) -> Any:
+        return self.graph.node("ArgMax", [self], np.int64, axis=axis, keepdims=0)
+
     def clip(self: Any, lowest: Any, highest: Any) -> Any:
         """NaN stays NaN, which ONNX's own Clip does not promise."""
         return np.where(self < lowest, lowest, np.where(self > highest, highest, self))

@@ -53,9 +53,8 @@ def _predictions(net: Net, inputs: Prepared) -> Any:
 
 def _class_columns(target: Target, outputs: Any) -> list[Any]:
     graph, probabilities = outputs.graph, target.decode(outputs)
-    likeliest = graph.node("ArgMax", [probabilities], np.int64, axis=1, keepdims=0)
     by_class = (probabilities[:, index] for index in range(len(target.labels)))
-    return [graph.tensor(target.labels)[likeliest], *by_class]
+    return [graph.tensor(target.labels)[target.choose(probabilities)], *by_class]
 
 
 def _columns(target: Target, outputs: Any, width: int, interval: float | None) -> dict[str, Any]:

@@ -175,5 +175,6 @@ def tune(
         ensemble = refit(winners or defaults, plan, splits, settings.seed, runner)
         model = job.recorded(finish(ensemble, plan, splits, runner), settings, bool(winners))
     model.warn_if_guessing()
+    model.warn_of_missed_classes()
     kept = [each.recipe for each in winners or defaults]
     return Tuning(model, _table_of(trials, len(defaults), kept))

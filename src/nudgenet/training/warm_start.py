@@ -92,10 +92,13 @@ def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
     warn_of_unlabelled(count_unlabelled(actual, weights), model.targets)
     cells = model.encoder.read(table)
     drop_mistyped(model.targets, cells, settings, actual)
-    targets = [_refitted(*pair, weights) for pair in zip(model.targets, actual.T, strict=True)]
+    targets = [
+        _refitted(*pair, weights).with_costs(settings.costs)
+        for pair in zip(model.targets, actual.T, strict=True)
+    ]
     rows = labelled_rows(actual)
     cells = cells_of(cells, rows)
-    encoder = with_later_rows(model.encoder.extended(cells), cells)
+    encoder = with_later_rows(model.encoder.extended(cells, model.summary.n_rows), cells)
     inputs = encoder.encode_cells(cells, len(rows), settings.threads)
     hasher = fit_hasher(encoder, inputs, actual[rows, 0], settings.seed)
     schema = Schema(settings, encoder, targets, model.summary.left_out, formats, None, hasher)
