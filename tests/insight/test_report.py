@@ -40,7 +40,7 @@ def test_markup_stays_text(page, show, marked_up, view):
     if view == "notebook":
         page.set_content(model._repr_html_())
     elif view == "report":
-        show(nudgenet.report, model, table, title=table.columns[0])
+        show(nudgenet.report, model, table, title=table.columns[0], pairs=[table.columns[1:3]])
     else:
         odd = table.with_columns(pl.lit(MARKUP).alias(table.columns[2]))
         with pytest.warns(NudgeWarning):

@@ -1,18 +1,21 @@
 """How explanations, traces and comparisons look in the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from nudgenet.cli.heatmap_view import show_heatmap
 from nudgenet.cli.output import console, grid
 from nudgenet.insight import story
 from nudgenet.insight.compare_losses import LOSSES, LossComparison
-from nudgenet.insight.effects import MANY_LABELS, Effect, effects, most_moved
+from nudgenet.insight.effects import MANY_LABELS, Effect, Effects, effects, most_moved
+from nudgenet.insight.heatmap import heatmaps
 from nudgenet.insight.hidden_units import HiddenUnits
 from nudgenet.insight.outcomes import Outcomes
+from nudgenet.insight.pair_effects import usual_pairs
 from nudgenet.insight.reasons import Answer
 from nudgenet.insight.rows import Rows, shortened, written
 from nudgenet.insight.trace import Trace
@@ -83,7 +86,9 @@ def show_importance(rows: Rows, sizes: dict[str, dict[str, float]]) -> None:
     model, outcomes = rows.model, Outcomes(rows.model)
     shown = {target: dict(list(own.items())[:_N_COLUMNS]) for target, own in sizes.items()}
     columns = {each.name for each in model.encoder.columns} & set().union(*shown.values())
-    curves = effects(model, rows, columns=sorted(columns), max_labels=MANY_LABELS)
+    curves = effects(
+        model, rows, columns=sorted(columns), pairs=usual_pairs(model), max_labels=MANY_LABELS
+    )
     _say("How far a prediction moves when one column takes another row's value, and", "dim")
     _say("how it changes along the column's usual values.", "dim")
     for target in model.targets:
@@ -100,6 +105,14 @@ def show_importance(rows: Rows, sizes: dict[str, dict[str, float]]) -> None:
         console().print()
         _say(own[0].title if len(own) == 1 else target.name, "bold")
         console().print(_listing(listed, right=[1]))
+    show_pairs(model, curves)
+
+
+def show_pairs(model: Model, found: Mapping[str, Effects]) -> None:
+    for target in model.targets:
+        for heatmap in heatmaps(found, Outcomes(model).of(target)):
+            console().print()
+            show_heatmap(heatmap)
 
 
 def show_units(found: HiddenUnits, model: Model) -> None:

@@ -1,5 +1,6 @@
 """Commands that show a model's arithmetic."""
 
+import csv
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,12 +15,17 @@ from nudgenet.phrasing import count_of
 from nudgenet.settings import ReadOptions, Settings
 
 if TYPE_CHECKING:
+    from nudgenet.insight.effects import Effects
     from nudgenet.insight.rows import Rows
 
 _ROW_HELP = "Which row. The first row of data is 1."
 Member = Annotated[int | None, typer.Option(help="Which network. Default: the largest share.")]
 
 Title = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column to name rows by.")]
+Pairs = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Draw these two columns together. Repeatable."),
+]
 
 
 def _print_record(record: Any) -> None:
@@ -36,6 +42,51 @@ def _groups(typed: list[str]) -> dict[str, list[str]]:
             raise NudgeError(f"Write a group as NAME=COLUMN,COLUMN, not {text!r}.")
         groups.setdefault(name, []).extend(columns.split(","))
     return groups
+
+
+def _pairs(typed: list[str] | None) -> list[list[str]] | None:
+    """A name that holds a comma goes in double quotes."""
+    pairs = [next(csv.reader([text], skipinitialspace=True)) for text in typed or ()]
+    for text, pair in zip(typed or (), pairs, strict=True):
+        if len(pair) != 2:
+            raise NudgeError(f"Write a pair as COLUMN,COLUMN, not {text!r}.", cause="pairs")
+    return pairs or None
+
+
+def _pair_records(found: dict[str, "Effects"]) -> dict[str, list[Any]]:
+    return {name: list(own.pairs.values()) for name, own in found.items()}
+
+
+def _explain_pairs(rows: "Rows", pairs: list[list[str]], seed: int, as_json: bool) -> None:
+    import polars as pl
+
+    from nudgenet.cli.insight_views import show_pairs
+    from nudgenet.insight.effects import MANY_LABELS
+
+    def text(value: Any) -> str:
+        return "" if value is None else str(value)
+
+    found = nudgenet.effects(
+        rows.model, rows, columns=[], pairs=pairs, max_labels=MANY_LABELS, seed=seed
+    )
+    records = _pair_records(found)
+    cells = [
+        (target, each.columns[0], text(first), each.columns[1], text(second), prediction, n_rows)
+        for target, own in records.items()
+        for each in own
+        for first, *along in zip(each.values[0], each.predictions, each.n_rows, strict=True)
+        for second, prediction, n_rows in zip(each.values[1], *along, strict=True)
+        if n_rows
+    ]
+    if not cells:
+        raise NudgeError("No row of the table has a usual value in both columns.", cause="pairs")
+    if as_json:
+        _print_record({"pairs": records})
+    elif sys.stdout.isatty():
+        show_pairs(rows.model, found)
+    else:
+        names = ["target", "column_1", "value_1", "column_2", "value_2", "prediction", "n_rows"]
+        print_frame(pl.DataFrame(cells, names, orient="row"))
 
 
 def _explain_row(
@@ -80,7 +131,7 @@ def _explain_model(rows: "Rows", how: dict[str, Any], as_json: bool) -> None:
     sizes = nudgenet.importance(rows.model, rows, groups=how["groups"], seed=how["seed"])
     if as_json:
         curves = nudgenet.effects(rows.model, rows, seed=how["seed"])
-        _print_record({"importance": sizes, "effects": curves})
+        _print_record({"importance": sizes, "effects": curves, "pairs": _pair_records(curves)})
     elif sys.stdout.isatty():
         show_importance(rows, sizes)
     else:
@@ -106,6 +157,7 @@ def explain(
     table: TablePath,
     row: Annotated[int | None, typer.Option(help=_ROW_HELP)] = None,
     title: Title = None,
+    pair: Pairs = None,
     units: Annotated[bool, typer.Option("--units", help="Show the hidden units.")] = False,
     output: Annotated[
         Path | None,
@@ -140,6 +192,11 @@ def explain(
     from nudgenet.insight.rows import read_rows
     from nudgenet.io.writing import check_writable
 
+    if (pairs := _pairs(pair)) and (row is not None or output or group or units):
+        raise NudgeError(
+            "--pair goes with none of --row, -o, --group and --units. For a page, use "
+            "nudgenet report --pair."
+        )
     if units and (row is not None or output or group):
         raise NudgeError("--units looks across the whole table: leave out --row, -o and --group.")
     if row is None and (interval is not None or (background and not output)):
@@ -168,6 +225,8 @@ def explain(
         else:
             row_report(rows.model, rows, output, row, title=title, interval=interval, **how)
         notice(f"Wrote {output}")
+    elif pairs:
+        _explain_pairs(rows, pairs, seed, as_json)
     elif row is None:
         _explain_model(rows, how, as_json)
     else:
@@ -224,6 +283,7 @@ def report(
         Path | None, typer.Option("--output", "-o", help="Where to write it. Default: MODEL.html")
     ] = None,
     title: Title = None,
+    pair: Pairs = None,
     *,
     options: dict[str, Any],
 ) -> None:
@@ -243,7 +303,7 @@ def report(
                 cause="output is another file",
             )
     check_writable(output, [model])
-    nudgenet.report(nudgenet.load(model), table, output, title=title, **options)
+    nudgenet.report(nudgenet.load(model), table, output, title=title, pairs=_pairs(pair), **options)
     notice(f"Wrote {output}")
 
 

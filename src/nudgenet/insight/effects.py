@@ -1,16 +1,25 @@
-"""`effects`: how the prediction changes along each column."""
+"""`effects`: how the prediction changes along each column, and with pairs of columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from nudgenet.engine import Inputs
 from nudgenet.features.columns import Column
 from nudgenet.insight.dependence import Dependence, label_shares, usual_values
 from nudgenet.insight.mixing import column_index
 from nudgenet.insight.outcomes import Outcome, Outcomes
-from nudgenet.insight.rows import background_of, value_at
+from nudgenet.insight.pair_effects import (
+    Pair,
+    PairEffect,
+    checked_pairs,
+    pair_dependence,
+    pair_effects,
+    usual_pairs,
+)
+from nudgenet.insight.rows import background_of, read_rows, value_at
 from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
 from nudgenet.parsing.cells import Cells
@@ -33,6 +42,14 @@ class Effect:
     average: float | None = None  # Of the labels' predictions, weighted by their training rows.
 
 
+class Effects(dict[str, Effect]):
+    """One target's, by column. `pairs` has those of two columns together."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pairs: dict[Pair, PairEffect] = {}
+
+
 def most_moved(
     curves: Mapping[str, Mapping[str, Effect]], outcomes: Sequence[Outcome], column: str
 ) -> tuple[Outcome, Effect]:
@@ -50,16 +67,39 @@ def _effects_of(column: Column, grid: Cells, predictions: np.ndarray) -> Iterato
         yield Effect(column.kind, values, own.tolist(), len(shares), average)
 
 
+def _curves(
+    model: Model, background: Inputs, indices: Sequence[int], max_labels: int
+) -> Iterator[Iterator[Effect]]:
+    """For each of these columns, its effect on each outcome."""
+    encoder, dependence = model.encoder, Dependence(model, background)
+    # Encoding costs as much for one column as for all, so every column's grid is encoded at once.
+    stride = 3 if len(indices) > _MANY else 1
+    grids = [usual_values(column, max_labels, stride) for column in encoder.columns]
+    points = np.arange(max((len(grids[index]) for index in indices), default=1))
+    encoded = encoder.encode_cells([grid[points % len(grid)] for grid in grids], len(points))
+
+    def averages(index: int) -> np.ndarray:
+        return dependence.at(encoded.take(slice(len(grids[index]))), [index])
+
+    with workers_for() as workers:
+        for index, result in zip(indices, workers.executor.map(averages, indices), strict=True):
+            yield _effects_of(encoder.columns[index], grids[index], result)
+
+
 def effects(
     model: Model,
     table: Any = None,
     *,
     columns: Sequence[str] | None = None,
+    pairs: Iterable[Sequence[str]] | None = None,
     max_labels: int = 12,
     seed: int = 0,
     **options: Any,
-) -> dict[str, dict[str, Effect]]:
+) -> dict[str, Effects]:
     """Partial dependence: by target, as in `explain`, the curve of each column or of `columns`.
+
+    A target's `.pairs` has the grid of each of `pairs`, such as `[("lat", "long")]`. By default
+    those are the pairs that training found, and any latitude with its longitude, among `columns`.
 
     The other columns come from the table's rows or, without one, from the model's summaries.
     A category or text has its `max_labels` commonest values or terms.
@@ -67,24 +107,25 @@ def effects(
     require("max_labels", max_labels, TOP)
     encoder, outcomes = model.encoder, Outcomes(model)
     rng = np.random.default_rng(Settings(seed=seed).seed)
-    names = [column.name for column in encoder.columns] if columns is None else list(columns)
-    n_rows = int(np.clip(_ROWS_IN_ALL // (len(names) or 1), 4, 128))
-    dependence = Dependence(model, background_of(model, table, n_rows, rng, options))
-    # Encoding costs as much for one column as for all, so every column's grid is encoded at once.
-    stride = 3 if len(names) > _MANY else 1
-    grids = [usual_values(column, max_labels, stride) for column in encoder.columns]
-    points = np.arange(max(map(len, grids)))
-    encoded = encoder.encode_cells([grid[points % len(grid)] for grid in grids], len(points))
+    indices = {column.name: index for index, column in enumerate(encoder.columns)}
+    if columns is not None:
+        indices = {name: column_index(encoder, name) for name in columns}
+    wanted = checked_pairs(model, usual_pairs(model) if pairs is None else pairs)
+    if pairs is None:
+        wanted = {pair: own for pair, own in wanted.items() if {*own} <= {*indices.values()}}
+    rows = None if table is None else read_rows(model, table, options)
 
-    def averages(index: int) -> np.ndarray:
-        return dependence.at(encoded.take(slice(len(grids[index]))), [index])
-
-    indices = range(len(grids)) if columns is None else [column_index(encoder, n) for n in names]
-    curves: dict[str, dict[str, Effect]] = {outcome.name: {} for outcome in outcomes}
-    with workers_for() as workers:
-        results = workers.executor.map(averages, indices)
-        for name, index, result in zip(names, indices, results, strict=True):
-            found = _effects_of(encoder.columns[index], grids[index], result)
-            for outcome, effect in zip(outcomes, found, strict=True):
-                curves[outcome.name][name] = effect
-    return curves
+    found = {outcome.name: Effects() for outcome in outcomes}
+    n_rows = int(np.clip(_ROWS_IN_ALL // (len(indices) or 1), 4, 128))
+    background = background_of(model, rows, n_rows, rng, options)
+    curves = _curves(model, background, list(indices.values()), max_labels)
+    for name, by_outcome in zip(indices, curves, strict=True):
+        for own, effect in zip(found.values(), by_outcome, strict=True):
+            own[name] = effect
+    if wanted:
+        dependence = pair_dependence(model, rows, np.random.default_rng(seed))
+        for pair, places in wanted.items():
+            grids = pair_effects(dependence, rows, pair, places, max_labels)
+            for own, grid in zip(found.values(), grids, strict=True):
+                own.pairs[pair] = grid
+    return found

@@ -1,6 +1,7 @@
 """`report` and `row_report`: single HTML files, with no script and no need of a network."""
 
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,18 @@ from nudgenet.insight import story
 from nudgenet.insight.doubts import model_doubts, row_doubts, table_doubts
 from nudgenet.insight.effects import MANY_LABELS, effects
 from nudgenet.insight.explain import Explainer
+from nudgenet.insight.heatmap import heatmaps
 from nudgenet.insight.hidden_units import hidden_units
 from nudgenet.insight.importance import importance
 from nudgenet.insight.mixing import Groups
 from nudgenet.insight.names import Names
 from nudgenet.insight.outcomes import Outcomes
+from nudgenet.insight.pair_effects import Pair, checked_pairs, usual_pairs
 from nudgenet.insight.reasons import answers_for
 from nudgenet.insight.report.accuracy import accuracy_of
 from nudgenet.insight.report.influence import effect_panels, importance_bars, waterfall
 from nudgenet.insight.report.learning import loss_curves, overfitting
+from nudgenet.insight.report.painting import painting
 from nudgenet.insight.rows import Rows, read_rows, written
 from nudgenet.insight.slicing import member_index
 from nudgenet.insight.trace import Trace, trace
@@ -60,14 +64,13 @@ def _write(path: str | os.PathLike[str], template: str, **context: Any) -> None:
 
 
 def _target_sections(
-    rows: Rows, names: Names, predictions: list[np.ndarray]
+    rows: Rows, names: Names, predictions: list[np.ndarray], pairs: list[Pair]
 ) -> list[dict[str, Any]]:
     model, outcomes = rows.model, Outcomes(rows.model)
     sizes = importance(model, rows)
     leading = {target: list(own)[:_N_PANELS] for target, own in sizes.items()}
-    curves = effects(
-        model, rows, columns=sorted(set().union(*leading.values())), max_labels=MANY_LABELS
-    )
+    drawn = sorted(set().union(*leading.values()))
+    curves = effects(model, rows, columns=drawn, pairs=pairs, max_labels=MANY_LABELS)
     sections = []
     for target, predicted in zip(model.targets, predictions, strict=True):
         own, columns = outcomes.of(target), leading[target.name]
@@ -79,6 +82,7 @@ def _target_sections(
                 "accuracy": accuracy_of(rows, names, target, predicted, columns[:_N_SHOWN_COLUMNS]),
                 "importance": importance_bars(sizes[target.name], own[0]),
                 "panels": effect_panels(curves, own, columns),
+                "pairs": [painting(each) for each in heatmaps(curves, own)],
             }
         )
     return sections
@@ -99,15 +103,18 @@ def report(
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
+    pairs: Iterable[Sequence[str]] | None = None,
     **options: Any,
 ) -> None:
     """Write a page on how good the model is on `table`, what it leans on, and how it learned.
 
     The page quotes a few of the table's rows, named by the column `title` or else by a plain
-    identifier. Without the right answers, it has no part that needs them.
+    identifier. Without the right answers, it has no part that needs them. `pairs` are the pairs of
+    columns to draw, as in `effects`.
     """
     _check(path, table)
     rows = read_rows(model, table, options)
+    drawn = list(checked_pairs(model, usual_pairs(model) if pairs is None else pairs))
     outputs = zip(model.targets, model.outputs(rows.inputs), strict=True)
     predictions = [target.decode(own) for target, own in outputs]
     traced, history = _telling_trace(rows, predictions), model.summary.history
@@ -121,7 +128,7 @@ def report(
         doubts=table_doubts(rows),
         n_inputs=len(model.encoder.columns),
         score_names=MAIN_SCORES,
-        sections=_target_sections(rows, rows.names(title), predictions),
+        sections=_target_sections(rows, rows.names(title), predictions, drawn),
         learning=(loss_curves(history), overfitting(history)) if history else None,
         held_rows_out=any(own.validation for own in history),
         hidden=hidden_units(model, rows, title=title) if has_units else None,

@@ -10,14 +10,16 @@ import numpy as np
 _MARGIN = 0.04
 
 
-def _short(value: float) -> str:
+def tick_label(value: float, is_percent: bool) -> str:
+    if is_percent:
+        return f"{100 * value:.6g}%"
     for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= max(size, 10_000) and abs(value) < 1e15:
             return f"{value / size:.9g}{suffix}"
     return f"{value:.9g}"
 
 
-def _round_values(low: float, high: float, at_most: int) -> list[float]:
+def round_values(low: float, high: float, at_most: int) -> list[float]:
     unit = 10.0 ** math.floor(math.log10((high - low) / at_most))
     step = next(unit * n for n in (1, 2, 5, 10, 20) if (high - low) / (unit * n) < at_most)
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
@@ -36,8 +38,8 @@ class Axis:
             ticks = [low + (high - low) * share for share in (0.15, 0.85)]
             labels = [str(np.datetime64(round(tick), "D")) for tick in ticks]
         else:
-            ticks = _round_values(low - margin, high + margin, n_ticks)
-            labels = [f"{100 * tick:.6g}%" if form == "percent" else _short(tick) for tick in ticks]
+            ticks = round_values(low - margin, high + margin, n_ticks)
+            labels = [tick_label(tick, form == "percent") for tick in ticks]
         self.ticks = list(zip(self.places(ticks), labels, strict=True))
 
     def places(self, values: Any) -> list[float]:
