@@ -7,7 +7,7 @@ any other is left to be read, checked and encoded by itself, as those of a long 
 
 import math
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from types import NoneType
 from typing import Any, TypeGuard
 
@@ -16,7 +16,7 @@ import numpy as np
 from nudgenet.features.columns import Column
 from nudgenet.features.drift import most_usual_gaps
 from nudgenet.features.indices import ColumnIndices
-from nudgenet.io.tables import ColumnsTable, Table
+from nudgenet.io.tables import ColumnsTable, RowTable, Table
 
 _MOST_ROWS = 64
 _SEQUENCES = {list, tuple, np.ndarray}
@@ -28,6 +28,12 @@ def suits_bulk(table: Table) -> TypeGuard[ColumnsTable]:
     """Whether it is short, holds Python's own values, and has no option that overrules them."""
     is_plain = table.options.missing is None and table.options.day_first is None
     return is_plain and 0 < table.n_rows <= _MOST_ROWS and isinstance(table, ColumnsTable)
+
+
+def _index(places: list[int]) -> slice | np.ndarray:
+    """Of places in rising order. A slice is several times quicker to assign to."""
+    is_run = places and places[-1] - places[0] == len(places) - 1
+    return slice(places[0], places[-1] + 1) if is_run else np.array(places, int)
 
 
 class BulkEncoder:
@@ -45,28 +51,36 @@ class BulkEncoder:
             (row, slice(indices[at].series.start, indices[at].series.stop), shortcuts[at].expand)
             for row, at in enumerate(expanded, self._coded.stop)
         ]
-        self._series = np.array([indices[at].series.start for at in plain], int)
-        self._slots = np.array([indices[at].slots.start for at in coded], int)
+        self._series = _index([indices[at].series.start for at in plain])
+        self._slots = _index([indices[at].slots.start for at in coded])
         self._first_codes = np.array([indices[at].codes.start for at in coded], float)[:, None]
         facts = [(*shortcuts[at].usual_range, shortcuts[at].gap) for at in order]
         self._low, self._high, self._gap = np.reshape(facts, (-1, 3)).T[:, :, None].copy()
         self._gap_shares = np.array([columns[at].gap_share for at in order])
 
-    def _gather(self, table: ColumnsTable) -> np.ndarray:
-        """(n_columns, n_rows), with NaN for a gap."""
+    def _values(self, table: ColumnsTable) -> list[Any]:
+        """Column after column."""
+        if isinstance(table, RowTable):
+            return list(map(table.row.get, self._names, repeat(_UNREAD)))
         columns: list[Any] = list(map(table.columns.get, self._names))
         if not _SEQUENCES.issuperset(map(type, columns)):
             unread = [_UNREAD] * table.n_rows
             columns = [own if type(own) in _SEQUENCES else unread for own in columns]
-        values = list(chain.from_iterable(columns[: self._n_plain]))
+        return list(chain.from_iterable(columns))
+
+    def _gather(self, table: ColumnsTable) -> np.ndarray:
+        """(n_columns, n_rows), with NaN for a gap."""
+        n_rows, given, lookups = table.n_rows, self._values(table), self._lookups
+        values, labels = given[: self._n_plain * n_rows], given[self._n_plain * n_rows :]
         if not _NUMBERS.issuperset(map(type, values)):
             values = [value if type(value) in _NUMBERS else _UNREAD for value in values]
+        if n_rows > 1:
+            lookups = [lookup for lookup in lookups for _ in range(n_rows)]
         values += [
-            None if value is None else lookup(value, _UNREAD)
-            for lookup, own in zip(self._lookups, columns[self._n_plain :], strict=True)
-            for value in own
+            None if label is None else lookup(label, _UNREAD)
+            for lookup, label in zip(lookups, labels, strict=True)
         ]
-        return np.array(values, np.float64).reshape(len(columns), table.n_rows)
+        return np.array(values, np.float64).reshape(-1, n_rows)
 
     def read(self, table: ColumnsTable) -> tuple[np.ndarray, list[int]] | None:
         """An array for `write`, and the columns that it does not cover."""
@@ -86,7 +100,7 @@ class BulkEncoder:
     def write(self, values: np.ndarray, series_out: np.ndarray, codes_out: np.ndarray) -> None:
         """series_out : float64 (n_series, n_rows); codes_out : int32 (n_rows, n_slots)"""
         series_out[self._series] = values[: self._n_plain]
-        if len(self._slots):
+        if len(self._first_codes):
             codes_out.T[self._slots] = values[self._coded] + self._first_codes
         for row, series, expand in self._expansions:
             # One row's value becomes a scalar, on which arithmetic is several times quicker.

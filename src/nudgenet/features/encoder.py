@@ -25,7 +25,7 @@ from nudgenet.phrasing import did_you_mean
 from nudgenet.workers import workers_for
 
 LARGEST_DESCRIPTION = 45_000_000  # Bytes of JSON that a model file has room for.
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 18, 1024
 _MOST_NAMED = 30
 
 # Given some rows of the table, it writes one column's part of their series and codes.
@@ -244,8 +244,10 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         return inputs_out
 
     def _blocks(self, n_rows: int) -> list[slice]:
-        step = max(_BLOCK_CELLS // (len(self.scales) + self.n_slots + 1), 1024)
-        return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows or 1, step)]
+        if n_rows <= _FEWEST_BLOCK_ROWS:
+            return [slice(0, n_rows)]
+        step = max(_BLOCK_CELLS // (len(self.scales) + self.n_slots + 1), _FEWEST_BLOCK_ROWS)
+        return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
     def _write_all(self, writers: Sequence[_Writer], n_rows: int, threads: int | None) -> Inputs:
         inputs, blocks = self._empty(n_rows), self._blocks(n_rows)
@@ -284,6 +286,10 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         """It never warns. With `threads` None, a long table is shared among all the cores."""
         writers = list(map(_writer, self.columns, self.indices, cells))
         return self._write_all(writers, n_rows, threads)
+
+    def encode_row(self, table: Table, with_doubts: bool) -> Inputs:
+        """`encode`, for a table of one row, without the cost of cutting it into blocks."""
+        return self._write(self._writers(table), slice(0, 1), self._empty(1), with_doubts)
 
     def encode(self, table: Table) -> Inputs:
         """It warns, once, of whatever training never saw."""

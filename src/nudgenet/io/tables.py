@@ -40,8 +40,11 @@ class Table(ABC):
     def __init__(self, names: list[str], n_rows: int) -> None:
         check_width(len(names), "The table")
         self.names, self.n_rows = names, n_rows
-        self.places = {name: place for place, name in enumerate(names)}
         self.memo: dict[Any, Any] = {}  # What reading has worked out, or said, about this table.
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
 
     @abstractmethod
     def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells: ...
@@ -217,10 +220,19 @@ class ColumnsTable(Table):
         )
 
 
-class _RowTable(ColumnsTable):
+class RowTable(ColumnsTable):
     """One row, as a service would send it. Every microsecond counts here."""
 
     _FIRST = np.broadcast_to(np.int64(0), 1)
+
+    def __init__(self, row: Mapping[Any, Any]) -> None:
+        is_plain = type(row) is dict and {str}.issuperset(map(type, row))
+        self.row = row if is_plain else {str(name): value for name, value in row.items()}
+        Table.__init__(self, list(self.row), 1 if row else 0)
+
+    @cached_property
+    def columns(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return {name: [value] for name, value in self.row.items()}
 
     def raw(self, name: str) -> Cells:
         values = self.columns[name]
@@ -238,7 +250,7 @@ def _from_mapping(mapping: Mapping[Any, Any]) -> Table:
     if not mapping or not all(
         isinstance(value, _COLUMNS) or getattr(value, "ndim", 0) == 1 for value in mapping.values()
     ):
-        return _RowTable({str(name): [value] for name, value in mapping.items()})
+        return RowTable(mapping)
     if len(lengths := {len(values) for values in mapping.values()}) > 1:
         raise NudgeError(f"The columns differ in length, from {min(lengths)} to {max(lengths)}.")
     return ColumnsTable(

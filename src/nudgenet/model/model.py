@@ -102,6 +102,8 @@ class Model(ModelState):
         self, table: Table, threads: int | None = None, with_doubts: bool = False
     ) -> list[np.ndarray]:
         """`outputs`, for a table."""
+        if table.n_rows == 1:
+            return self.outputs(self.encoder.encode_row(table, with_doubts))
         blocks = self._map_outputs(lambda _, outputs: outputs, table, threads, with_doubts)
         return blocks[0] if len(blocks) == 1 else list(map(np.vstack, zip(*blocks, strict=True)))
 

@@ -37,8 +37,8 @@ def _gains(label: str, said: np.ndarray, is_positive: np.ndarray, used: Threshol
     own = (used.n_caught + used.n_false_alarms) / len(said), used.n_caught / is_positive.sum()
     # Closer together at first, where a rare class is caught.
     shown = np.sort(np.r_[np.linspace(0, 1, _N_POINTS) ** 2, own[0]])
-    axes = (Axis([0, 1], title, "percent") for title in ("rows flagged", f"{label} caught"))
-    plot = Plot(f"The share of {label} that is caught as more rows are flagged", *axes)
+    x, y = (Axis([0, 1], title, "percent") for title in ("rows flagged", f"{label} caught"))
+    plot = Plot(f"The share of {label} that is caught as more rows are flagged", x, y)
     plot.add("line", "guide", [0, 1], [0, 1])
     plot.add("line", "first", shown, np.interp(shown, flagged, caught))
     return plot.add("dots", "second", [own[0]], [own[1]])
