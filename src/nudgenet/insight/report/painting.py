@@ -61,7 +61,8 @@ def _shades(heatmap: Heatmap) -> list[Shade]:
 
 def _spaced(side: Side, at_most: int) -> list[tuple[int, str]]:
     stride = -(-len(side.labels) // max(at_most, 1)) if side.is_ordered else 1
-    return list(enumerate(side.labels, 1))[stride // 2 * (stride > 3) :: stride]
+    inset = stride // 2 if stride > 3 else 0  # Or a long label would stick out at either end.
+    return list(enumerate(side.labels, 1))[inset : len(side.labels) - inset // 2 : stride]
 
 
 def painting(heatmap: Heatmap) -> Painting:
