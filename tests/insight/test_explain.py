@@ -165,3 +165,31 @@ def test_importance_finds_the_two_columns_that_matter_among_hundreds():
     sizes = nudgenet.importance(nudgenet.train(table, "y", effort="fast"), table)["y"]
     assert list(sizes)[:2] == ["column_250", "column_7"]
     assert len(sizes) == 300
+
+
+def test_more_than_a_thousand_columns_are_explained():
+    x = np.random.default_rng(0).normal(size=(800, 1100))
+    table = pl.DataFrame(x).with_columns(y=3 * x[:, 1050] - 2 * x[:, 7])
+    model = nudgenet.train(table, "y", effort="fast", members=1, hidden=[16], epochs=8)
+    rows = table.filter(pl.col("column_1050") > 1.5, pl.col("column_7") > 1).head(2)
+    why = nudgenet.explain(model, rows)["y"]
+    values = why.contributions.to_numpy()
+    assert why.baseline + values.sum(axis=1) == pytest.approx(why.predictions, abs=1e-9)
+    assert (values.argmax(axis=1).tolist(), values.argmin(axis=1).tolist()) == ([1050] * 2, [7] * 2)
+    alone = nudgenet.explain(model, rows[1], threads=1)["y"]
+    assert np.array_equal(alone.contributions.to_numpy()[0], values[1])
+
+
+def test_the_method_for_wide_tables_agrees_with_the_one_for_narrow(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, shop = rng.normal(size=(3000, 120)), rng.choice(["north", "south"], 3000)
+    score = x[:, :6].sum(axis=1) + 2 * x[:, 100] * (shop == "north")
+    table = pl.DataFrame(x).with_columns(shop=shop, y=score, up=score > 1)
+    model = nudgenet.train(table, ["y", "up"], effort="fast")
+    options = {"background": table.tail(64), "groups": {"pair": ["column_2", "column_110"]}}
+    narrow = nudgenet.explain(model, table.head(3), samples=512, **options)
+    monkeypatch.setattr("nudgenet.insight.explain.WIDE", 100)
+    for name, why in nudgenet.explain(model, table.head(3), samples=512, **options).items():
+        expected = narrow[name].contributions.to_numpy()
+        error = why.contributions.to_numpy() - expected
+        assert np.linalg.norm(error) < 0.15 * np.linalg.norm(expected)

@@ -7,6 +7,7 @@ import numpy as np
 from nudgenet.insight.mixing import Groups, Mixer
 from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.rows import background_of
+from nudgenet.insight.shifts import mean_shifts
 from nudgenet.model.model import Model
 from nudgenet.settings import Settings
 
@@ -27,7 +28,7 @@ def importance(
     rows = background_of(model, table, mixer.n_rows_to_shift, rng, options)
     if rows.n_rows < _FEWEST_ROWS:
         rows = background_of(model, None, mixer.n_rows_to_shift, rng, options)
-    shifts = mixer.shifts(outcomes.predict, rows, rng)
+    shifts = mean_shifts(mixer, model.members, model.shares, rows, rng, outcomes.from_average)
     by_target = {}
     for target in model.targets:
         own = outcomes.indices_of(target)

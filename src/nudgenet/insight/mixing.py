@@ -1,6 +1,7 @@
 """Rows that take some columns from one row and the rest from another, without encoding again."""
 
-from collections.abc import Callable, Mapping, Sequence
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from nudgenet.phrasing import did_you_mean
 from nudgenet.workers import workers_for
 
 _MOST_STUDIED, _GLANCE_ROWS = 200, 8
+_NEIGHBOURS, _CELLS_AT_ONCE = 32, 2**20
 
 Groups: TypeAlias = Mapping[str, Sequence[str]]
 
@@ -50,13 +52,15 @@ class Mixer:
             self.parts.setdefault(part, []).append(column.name)
         indices = {part: index for index, part in enumerate(self.parts)}
         sizes = encoder.n_numbers, encoder.scaler.n_curves, encoder.n_slots
-        self.n_cells = sum(sizes)
+        self.n_parts, self.n_cells = len(self.parts), sum(sizes)
         self._owners = numbers, positions, slots = [np.zeros(size, int) for size in sizes]
         for own, part in zip(encoder.indices, part_names, strict=True):
             numbers[own.numbers] = positions[own.positions] = slots[own.slots] = indices[part]
         for number, (owner, _) in encoder.extra.names.items():
             numbers[number] = indices[part_names[owner]]
-        self._regroup = encoder.extra.regroup
+        self.encoder, self._regroup = encoder, encoder.extra.regroup
+        self._column_parts = np.array([indices[part] for part in part_names])
+        self._runs = np.unique(self._column_parts, return_index=True)[1] // _NEIGHBOURS
 
     def mix(self, rows: Inputs, donors: Inputs, kept: np.ndarray) -> Inputs:
         """Each of `rows` with each of `donors` in turn. kept : bool (n_donors or 1, n_parts)"""
@@ -68,6 +72,26 @@ class Mixer:
             )
         )
         return self._regroup(mixed)
+
+    def in_two(self, second: np.ndarray) -> "Mixer":
+        """For `mix` alone: these parts together are the second of two."""
+        coarse = copy.copy(self)
+        coarse.n_parts, coarse._owners = 2, [np.isin(own, second) * 1 for own in self._owners]
+        return coarse
+
+    def neighbours(self, parts: np.ndarray, n_rows: int, n_outputs: int) -> Iterator[np.ndarray]:
+        """The parts, in order, in batches whose swaps in so many rows are predicted together."""
+        size = max(1, _CELLS_AT_ONCE // (n_rows * (self.n_cells + n_outputs)))
+        for run in np.split(parts, np.flatnonzero(np.diff(self._runs[parts])) + 1):
+            yield from (run[start : start + size] for start in range(0, len(run), size))
+
+    def swap(self, rows: Inputs, others: Inputs, parts: np.ndarray) -> tuple[Inputs, np.ndarray]:
+        """The rows with the first part from `others`, then the second, and so on; those columns."""
+        swapped = Inputs(*(np.tile(own, (len(parts), 1)) for own in rows))
+        for own, other, owner in zip(swapped, others, self._owners, strict=True):
+            turns, cells = np.nonzero(parts[:, None] == owner)
+            own.reshape(len(parts), *other.shape)[turns, :, cells] = other.T[cells]
+        return self._regroup(swapped), np.flatnonzero(np.isin(self._column_parts, parts))
 
     def shifts(
         self, measure: Callable[[Inputs], np.ndarray], rows: Inputs, rng: np.random.Generator

@@ -9,7 +9,7 @@ from nudgenet.engine import Inputs
 from nudgenet.model.model import Model
 from nudgenet.parsing.cells import Label
 from nudgenet.phrasing import may_be_year
-from nudgenet.targets import Target
+from nudgenet.targets import Target, output_slices
 
 _SURE = 0.001
 
@@ -61,7 +61,7 @@ class Outcomes(list[Outcome]):
             for target in model.targets
             for name, label in target.outcomes.items()
         )
-        self._model = model
+        self._model, self._slices = model, output_slices(model.targets)
 
     def of(self, target: Target) -> list[Outcome]:
         return [outcome for outcome in self if outcome.target is target]
@@ -73,6 +73,11 @@ class Outcomes(list[Outcome]):
         """Each target's outputs, to (n_rows, n_outcomes)."""
         pairs = zip(self._model.targets, outputs, strict=True)
         return np.hstack([target.outcome_values(own) for target, own in pairs])
+
+    def from_average(self, average: np.ndarray) -> np.ndarray:
+        """The members' average outputs, to (n_rows, n_outcomes)."""
+        pairs = zip(self._model.targets, self._slices, strict=True)
+        return self.from_outputs([target.calibrate(average[:, own]) for target, own in pairs])
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self.from_outputs(self._model.outputs(inputs))

@@ -11,6 +11,7 @@ from nudgenet.engine import Inputs
 from nudgenet.errors import NudgeError
 from nudgenet.features.drift import warn_of_drift
 from nudgenet.insight.names import Names
+from nudgenet.insight.typical import typical_cells
 from nudgenet.io.files import row_for_row
 from nudgenet.io.tables import Table, open_table
 from nudgenet.model.model import Model
@@ -20,7 +21,6 @@ from nudgenet.phrasing import count_of, readable
 from nudgenet.targets import Target
 
 GAP = "(gap)"
-_POOL = 16  # Draws for each typical row that is kept.
 
 
 def value_at(cells: Cells, index: int) -> Any:
@@ -61,19 +61,6 @@ def position_of(option: str, number: int, count: int, counted: str) -> int:
 def at_most(count: int, n_rows: int, rng: np.random.Generator) -> np.ndarray:
     """Every row if they are few enough, or else a sample, in order."""
     return np.sort(rng.choice(n_rows, min(count, n_rows), replace=False))
-
-
-def typical_cells(model: Model, n_rows: int, rng: np.random.Generator) -> list[Cells]:
-    """Made-up rows from the columns' summaries, covering each column's range evenly."""
-    columns = []
-    for column in model.encoder.columns:
-        spare = 1 if column.kind == "text" else _POOL  # Text has no order to spread along.
-        pool = column.sample(n_rows * spare, rng)
-        if not isinstance(pool, Categorical):  # A sample of labels has its gaps already.
-            pool[: round(column.gap_share * len(pool))] = None
-        in_order = np.argsort(pool.codes if isinstance(pool, Categorical) else pool, kind="stable")
-        columns.append(pool[rng.permutation(in_order[spare // 2 :: spare])])
-    return columns
 
 
 @dataclass(frozen=True)
@@ -143,6 +130,6 @@ def background_of(
 ) -> Inputs:
     """At most `n_rows` of a table's rows or, with no table, that many typical ones."""
     if table is None:
-        return model.encoder.encode_cells(typical_cells(model, n_rows, rng), n_rows)
+        return model.encoder.encode_cells(typical_cells(model.encoder, n_rows, rng), n_rows)
     inputs = read_rows(model, table, options).inputs
     return inputs.take(at_most(n_rows, inputs.n_rows, rng))

@@ -16,12 +16,18 @@ SCORE_NAMES = {
     "huber": "Huber",
     "r2": "R2",
     "median_percent_error": "median error, %",
+    "bias": "bias",
+    "coverage": "coverage",
     "log_loss": "log loss",
     "accuracy": "accuracy",
     "auc": "AUC",
+    "average_precision": "average precision",
+    "brier": "Brier score",
+    "cost": "cost per row",
 }
-# MSE and Huber are in squared units, which mean little at a glance.
-MAIN_SCORES = {name: label for name, label in SCORE_NAMES.items() if name not in ("mse", "huber")}
+# MSE and Huber are in squared units, which mean little at a glance. Guessing has no bias.
+_MINOR_SCORES = ("mse", "huber", "bias")
+MAIN_SCORES = {name: label for name, label in SCORE_NAMES.items() if name not in _MINOR_SCORES}
 
 
 _MOST_LISTED = 40

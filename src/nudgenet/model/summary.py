@@ -35,6 +35,7 @@ class Summary(Struct, frozen=True):
     caveats: tuple[str, ...] = ()  # Sentences that belong beside the held-out scores.
     time: str | None = None  # The column that says when each row happened.
     later: dict[str, Validation] = {}  # By target: on the latest rows, by networks that saw none.
+    average_predictions: dict[str, float] = {}  # By outcome, for the training rows.
     provenance: Provenance | None = None  # Format 1 has none.
 
     def warn_if_guessing(self, target: str) -> None:

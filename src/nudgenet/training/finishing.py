@@ -8,6 +8,7 @@ from nudgenet.data.folds import Splits
 from nudgenet.engine import predict_together
 from nudgenet.model.model import Model
 from nudgenet.runtime.runner import Runner
+from nudgenet.training.averages import with_average_predictions
 from nudgenet.training.backtest import run_backtest
 from nudgenet.training.calibration import calibrate
 from nudgenet.training.direct import with_doubts, with_outlooks
@@ -41,4 +42,5 @@ def finish(ensemble: Ensemble, plan: Plan, splits: Splits, runner: Runner) -> Mo
             replace(ensemble, held_out_outputs=outputs), splits.dataset, splits.n_rows
         )
         summary = structs.replace(summary, validation=model.summary.validation)
-    return replace(model, encoder=encoder, members=nets, summary=summary)
+    model = replace(model, encoder=encoder, members=nets, summary=summary)
+    return with_average_predictions(model, splits)

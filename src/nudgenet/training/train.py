@@ -11,6 +11,7 @@ from nudgenet.model.model import Model
 from nudgenet.model.ranking import suggest_recommender
 from nudgenet.runtime.runner import ProgressCallback
 from nudgenet.settings import split_options
+from nudgenet.training.averages import with_average_predictions
 from nudgenet.training.ensemble import fit_ensemble
 from nudgenet.training.finishing import finish
 from nudgenet.training.job import checkpointed, open_job
@@ -44,11 +45,12 @@ def train(
             warn("Reading the table used up time_limit, so the model is barely trained. Raise it.")
         if start:
             job = job._replace(provenance=provenance.after(start.summary.provenance))
-            model = train_further(start, job, settings)
+            model = with_average_predictions(train_further(start, job, settings), splits)
         else:
             ensemble = fit_ensemble(plan, splits, settings.seed, runner)
             model = finish(ensemble, plan, splits, runner)
         model = job.recorded(model, settings)
     model.warn_if_guessing()
+    model.warn_of_missed_classes()
     suggest_recommender([column.name for column in model.encoder.columns], model.targets)
     return model

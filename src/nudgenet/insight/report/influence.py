@@ -1,14 +1,13 @@
 """What moves one target, drawn: the columns' importance and curves, and one row's reasons."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from nudgenet.insight.effects import Effect, most_moved
 from nudgenet.insight.outcomes import Outcome
-from nudgenet.insight.reasons import Answer
+from nudgenet.insight.reasons import Answer, Reason
 from nudgenet.insight.report.charts import Axis, Bar, Plot, bars
 from nudgenet.insight.rows import written
 from nudgenet.phrasing import count_of
@@ -75,14 +74,22 @@ def effect_panels(
 
 def waterfall(answer: Answer) -> list[Bar]:
     """From the baseline to the prediction, each reason starting where the last one ended."""
-    reasons, outcome = answer.main_reasons(noun="fact"), answer.outcome
-    levels = list(accumulate((each.contribution for each in reasons), initial=answer.baseline))
-    steps = [
-        (reason.column, reason.value, outcome.change(reason.contribution), start, end)
-        for reason, start, end in zip(reasons, levels, levels[1:], strict=False)
-    ]
-    first, last = (
-        (label, "", outcome.amount(level), level, level)
-        for label, level in (("A typical case", answer.baseline), ("This one", answer.prediction))
-    )
-    return bars([first, *steps, last])
+    outcome, level = answer.outcome, answer.baseline
+
+    def step(reason: Reason, start: float) -> tuple[str, str, str, float, float]:
+        size = reason.contribution
+        return reason.column, reason.value, outcome.change(size), start, start + size
+
+    rows, word_rows = [("A typical case", "", outcome.amount(level), level, level)], []
+    for reason in answer.main_reasons(noun="fact"):
+        rows.append(step(reason, start := level))
+        level += reason.contribution
+        for word in answer.main_words(reason):
+            word_rows.append(len(rows))
+            rows.append(step(word, start))
+            start += word.contribution
+    end = answer.prediction
+    drawn = bars([*rows, ("This one", "", outcome.amount(end), end, end)])
+    for index in word_rows:
+        drawn[index] = drawn[index]._replace(style=f"{drawn[index].style} word")
+    return drawn
