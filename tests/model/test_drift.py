@@ -139,7 +139,7 @@ def test_a_numbers_distance_is_kolmogorov_smirnovs_to_within_a_quantile(model, s
     distances = dict(nudgenet.drift(model, batch).select("column", "distance").rows())
     for name in ("area", "cellar", "rooms"):
         exact = stats.ks_2samp(sales()[name], batch[name]).statistic
-        assert exact - 1 / 32 - 0.001 <= distances[name] <= exact + 0.001
+        assert exact - 1 / 32 - 0.002 <= distances[name] <= exact + 0.001
 
 
 def test_the_result_has_a_row_for_each_input_and_follows_the_tables_kind(model):
@@ -202,6 +202,13 @@ def test_coverage_and_bias_are_those_of_predict(model):
         model.evaluate(batch, interval=90)
 
 
+def test_a_warm_start_pools_the_old_rows_with_the_new(model):
+    larger = sales(2000, 1).with_columns(pl.col("area", "price") * 2)
+    further = nudgenet.train(larger, start_from=model, epochs=1)
+    both = pl.concat([sales(500, 2), sales(500, 3).with_columns(pl.col("area") * 2)])
+    assert (drifted(model, both), drifted(further, both)) == (["area"], [])
+
+
 def test_a_released_model_knows_of_drift():
     folder = Path(__file__).with_name("format_1")
     model, rows = nudgenet.load(folder / "films.nudge"), nudgenet.read(folder / "rows.csv")
@@ -219,6 +226,8 @@ def test_the_commands_report_drift_and_coverage(model, run, tmp_path):
     assert "1 of 8 columns drifted:" in shown.err
     assert "of 'area' are below" in shown.err
     assert json.loads(run("drift", saved, path, "--json").out)[0]["distance"] is None
+    run("drift", saved, path, "-o", written := tmp_path / "drift.xlsx")
+    assert nudgenet.read(written).filter("drifted")["column"].to_list() == ["area"]
     scored = run("evaluate", saved, path, "--interval", 0.9, "--json")
     with pytest.warns(NudgeWarning):
         assert json.loads(scored.out) == model.evaluate(path, interval=0.9)

@@ -172,6 +172,7 @@ def evaluate(
 def drift(
     model: ModelPath,
     table: TablePath,
+    output: Output = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
     *,
@@ -187,9 +188,13 @@ def drift(
     from nudgenet.insight.drift import drift_by_column, drift_frame
     from nudgenet.model.drift import changes_in
 
+    _check(output, model, table)
     columns = drift_by_column(nudgenet.load(model), table, scheduler, options)
-    print_frame(drift_frame(columns), as_json)
-    changes = changes_in(columns)
+    frame, changes = drift_frame(columns), changes_in(columns)
+    if output:
+        _deliver_parts(iter([frame]), output, as_json)
+    else:
+        print_frame(frame, as_json)
     notice(f"{len(changes)} of {count_of(len(columns), 'column')} drifted{':' if changes else '.'}")
     for change in changes:
         notice(f"  {readable(change)}")

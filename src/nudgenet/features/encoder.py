@@ -187,7 +187,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         pairs = zip(self.columns, cells, strict=True)
         return Encoder(tuple(each.extended(own) if each.scales else each for each, own in pairs))
 
-    def extended(self, cells: Sequence[Cells], n_rows_before: int = 0) -> "Encoder":
+    def extended(self, cells: Sequence[Cells], n_rows_before: int) -> "Encoder":
         """For a warm start: with these rows' new categories and terms after each column's own."""
         pairs = zip(self.columns, cells, strict=True)
         columns = tuple(each.extended(own).pooled(own, n_rows_before) for each, own in pairs)

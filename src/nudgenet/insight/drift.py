@@ -34,7 +34,7 @@ def drift_by_column(
 
 def drift_frame(columns: list[ColumnDrift], as_pandas: bool = False) -> Any:
     names, distances, flags, _ = zip(*columns, strict=True)
-    found = {"column": list(names), "distance": np.array(distances), "drifted": np.array(flags)}
+    found = {"column": list(names), "distance": np.round(distances, 3), "drifted": np.array(flags)}
     return frame_of(found, as_pandas)
 
 
