@@ -182,6 +182,8 @@ def test_a_large_file_is_judged_as_one_batch(model, small_memory, tmp_path):
 def test_evaluate_says_how_the_batch_has_changed(model):
     later = sales(400, 1).with_columns(pl.col("sold") + timedelta(400))
     assert not warnings_of(model.evaluate, later, cause="batch drift")
+    with_blank_rows = pl.concat([later, later.clear(400)])
+    assert not warnings_of(model.evaluate, with_blank_rows, cause="batch drift")
     metric = later.with_columns(pl.col("area") * 0.0929)
     said = warnings_of(model.evaluate, metric, cause="batch drift")
     assert re.search(r"in 1 column: 9\d% of 'area' are below \d+, where training had 0%", said)

@@ -186,7 +186,8 @@ class Model(ModelState):
             }
 
         blocks = self._map_outputs(condense, table, None, interval is not None, cells)
-        return Batch.of(self, cells), blocks
+        is_scored = ~np.isnan(list(actuals.values())).all(axis=0)
+        return Batch.of(self, [own[is_scored] for own in cells]), blocks
 
     def evaluate(
         self, table: Any, *, interval: float | None = None, client: Any = None, **options: Any
@@ -194,7 +195,7 @@ class Model(ModelState):
         """Each target's scores, on the rows where the table gives its value.
 
         With `interval=0.9`, `coverage` is the share of them that lie within those intervals. It
-        warns if the inputs, as a whole, have drifted from training's.
+        warns if those rows, as a whole, have drifted from training's.
         """
         self._check_interval(interval)
         work, whole = partial(Model._evidence, interval=interval), None
