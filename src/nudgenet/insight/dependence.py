@@ -12,7 +12,6 @@ from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.variants import Variants
 from nudgenet.model.model import Model
 from nudgenet.parsing.cells import Categorical, Cells
-from nudgenet.targets import output_slices
 
 _MOST_NUMBERS_AT_ONCE = 2**20
 
@@ -44,22 +43,20 @@ class Dependence:
 
     def __init__(self, model: Model, background: Inputs) -> None:
         self.model, self._background, self._outcomes = model, background, Outcomes(model)
-        self._mixer, self._slices = Mixer(model.encoder), output_slices(model.targets)
+        self._mixer = Mixer(model.encoder)
         self._variants = Variants(model.encoder, model.members, model.shares, background)
-        per_point = background.n_rows * (self._mixer.n_cells + self._slices[-1].stop)
-        self.points_at_once = max(_MOST_NUMBERS_AT_ONCE // per_point, 1)
+        per_point = background.n_rows * (self._mixer.n_cells + len(self._outcomes))
+        self._points_at_once = max(_MOST_NUMBERS_AT_ONCE // per_point, 1)
 
     def _averages(self, points: Inputs, columns: Sequence[int]) -> np.ndarray:
         is_kept = np.zeros((1, len(self._mixer.parts)), bool)
         is_kept[0, columns] = True
         mixed = self._mixer.mix(points, self._background, is_kept)
-        outputs, targets = self._variants.predict(mixed, columns), self.model.targets
-        pairs = zip(targets, self._slices, strict=True)
-        predicted = self._outcomes.from_outputs([t.calibrate(outputs[:, own]) for t, own in pairs])
+        predicted = self._outcomes.from_average(self._variants.predict(mixed, columns))
         return predicted.reshape(points.n_rows, self._background.n_rows, -1).mean(axis=1)
 
     def at(self, points: Inputs, columns: Sequence[int]) -> np.ndarray:
         """With these columns taken from each of `points`. Returns (n_points, n_outcomes)."""
-        starts = range(0, points.n_rows, step := self.points_at_once)
+        starts = range(0, points.n_rows, step := self._points_at_once)
         blocks = (points.take(slice(start, start + step)) for start in starts)
         return np.vstack([self._averages(block, columns) for block in blocks])
