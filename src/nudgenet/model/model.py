@@ -186,8 +186,8 @@ class Model(ModelState):
             }
 
         blocks = self._map_outputs(condense, table, None, interval is not None, cells)
-        is_scored = ~np.isnan(list(actuals.values())).all(axis=0)
-        return Batch.of(self, [own[is_scored] for own in cells]), blocks
+        scored = np.flatnonzero(~np.isnan(list(actuals.values())).all(axis=0))
+        return Batch.of(self, [own[scored] for own in cells]), blocks
 
     def evaluate(
         self, table: Any, *, interval: float | None = None, client: Any = None, **options: Any
