@@ -53,6 +53,8 @@ def show_answer(answer: Answer, row: int, name: str) -> None:
     outcome, reasons = answer.outcome, answer.main_reasons()
     prediction, headline = outcome.amount(answer.prediction), outcome.headline(answer.prediction)
     _say(f"Row {row}{f', {name}' * bool(name)}: {outcome.title} = {headline}", "bold")
+    if answer.decision:
+        _say(answer.decision)
     if interval := answer.interval:
         low, high = outcome.amount(interval.low), outcome.amount(interval.high)
         _say(f"{100 * interval.share:g}% interval: {low} to {high}")
@@ -62,6 +64,9 @@ def show_answer(answer: Answer, row: int, name: str) -> None:
         size, tint = reason.contribution, _tint(reason.contribution)
         drawn = Text(outcome.change(size), tint), Text(_bar(size, largest), tint)
         rows.append([reason.column, shortened(reason.value, 30), *drawn])
+        for word in answer.main_words(reason):
+            change = Text(outcome.change(word.contribution), "dim")
+            rows.append(["", Text(shortened(readable(word.column), 30), "dim"), change, ""])
     rows.append([Text("prediction", "bold"), "", Text(prediction, "bold"), ""])
     console().print("", _listing(rows, right=[2]), "")
 

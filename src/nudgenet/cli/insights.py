@@ -1,6 +1,7 @@
 """Commands that show a model's arithmetic."""
 
 import csv
+import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -89,6 +90,10 @@ def _explain_pairs(rows: "Rows", pairs: list[list[str]], seed: int, as_json: boo
         print_frame(pl.DataFrame(cells, names, orient="row"))
 
 
+def _as_text(words: dict[str, float] | None) -> str | None:
+    return json.dumps(words, ensure_ascii=False) if words else None
+
+
 def _explain_row(
     rows: "Rows",
     row: int,
@@ -117,10 +122,11 @@ def _explain_row(
         records = [
             {"target": each.outcome.name, **vars(reason)}
             | {"baseline": each.baseline, "prediction": each.prediction}
+            | ({"words": _as_text(each.words.get(reason.column))} if each.words else {})
             for each in answers
             for reason in each.reasons
         ]
-        print_frame(pl.DataFrame(records))
+        print_frame(pl.DataFrame(records, infer_schema_length=None))
 
 
 def _explain_model(rows: "Rows", how: dict[str, Any], as_json: bool) -> None:
@@ -140,6 +146,8 @@ def _explain_model(rows: "Rows", how: dict[str, Any], as_json: bool) -> None:
 
 
 def _write_contributions(rows: "Rows", how: dict[str, Any], output: Path) -> None:
+    import numpy as np
+
     from nudgenet.io.writing import write_table
 
     notice(f"Explaining {count_of(rows.table.n_rows, 'row')}. Each takes thousands of predictions.")
@@ -148,6 +156,8 @@ def _write_contributions(rows: "Rows", how: dict[str, Any], output: Path) -> Non
         columns[f"baseline_{name}"] = why.baseline + 0 * why.predictions
         columns |= {f"{name}_from_{own.name}": own.to_numpy() for own in why.contributions}
         columns[f"predicted_{name}"] = why.predictions
+        for part, words in why.words.items():
+            columns[f"{name}_words_in_{part}"] = np.array(list(map(_as_text, words)), object)
     write_table(rows.table.with_columns(columns), output)
 
 
