@@ -1,6 +1,7 @@
 """Partial dependence: the average prediction when every row is given the same values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from nudgenet.insight.outcomes import Outcomes
 from nudgenet.insight.variants import Variants
 from nudgenet.model.model import Model
 from nudgenet.parsing.cells import Categorical, Cells
+from nudgenet.workers import workers_for
 
 _MOST_NUMBERS_AT_ONCE = 2**20
 
@@ -48,15 +50,34 @@ class Dependence:
         per_point = background.n_rows * (self._mixer.n_cells + len(self._outcomes))
         self._points_at_once = max(_MOST_NUMBERS_AT_ONCE // per_point, 1)
 
-    def _averages(self, points: Inputs, columns: Sequence[int]) -> np.ndarray:
-        is_kept = np.zeros((1, len(self._mixer.parts)), bool)
-        is_kept[0, columns] = True
-        mixed = self._mixer.mix(points, self._background, is_kept)
-        predicted = self._outcomes.from_average(self._variants.predict(mixed, columns))
-        return predicted.reshape(points.n_rows, self._background.n_rows, -1).mean(axis=1)
+    def _averages(self, variants: Inputs, columns: Iterable[int]) -> np.ndarray:
+        predicted = self._outcomes.from_average(self._variants.predict(variants, columns))
+        return predicted.reshape(-1, self._background.n_rows, predicted.shape[1]).mean(axis=1)
 
     def at(self, points: Inputs, columns: Sequence[int]) -> np.ndarray:
         """With these columns taken from each of `points`. Returns (n_points, n_outcomes)."""
-        starts = range(0, points.n_rows, step := self._points_at_once)
-        blocks = (points.take(slice(start, start + step)) for start in starts)
-        return np.vstack([self._averages(block, columns) for block in blocks])
+        is_kept, found = np.zeros((1, self._mixer.n_parts), bool), []
+        is_kept[0, columns] = True
+        for start in range(0, points.n_rows, self._points_at_once):
+            some = points.take(slice(start, start + self._points_at_once))
+            found.append(self._averages(self._mixer.mix(some, self._background, is_kept), columns))
+        return np.vstack(found)
+
+    def along(self, points: Inputs, n_points: Mapping[int, int]) -> dict[int, np.ndarray]:
+        """`at`, for each column alone, and the first so many of the points."""
+        n_rows, batches = self._background.n_rows, list[np.ndarray]()
+        for count in set(n_points.values()):
+            alike = np.sort([column for column, own in n_points.items() if own == count])
+            batches += self._mixer.neighbours(alike, count * n_rows, len(self._outcomes))
+
+        def averages(columns: np.ndarray) -> list[np.ndarray]:
+            count = n_points[columns[0]]
+            if len(columns) == 1:
+                return [self.at(points.take(slice(count)), list(columns))]
+            point, row = np.divmod(np.arange(count * n_rows), n_rows)
+            swapped = self._mixer.swap(self._background.take(row), points.take(point), columns)
+            return np.split(self._averages(*swapped), len(columns))
+
+        with workers_for() as workers:
+            found = chain.from_iterable(workers.executor.map(averages, batches))
+            return dict(zip(chain.from_iterable(batches), found, strict=True))

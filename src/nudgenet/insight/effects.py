@@ -24,7 +24,6 @@ from nudgenet.model.model import Model
 from nudgenet.model.ranking import TOP
 from nudgenet.parsing.cells import Cells
 from nudgenet.settings import Settings, require
-from nudgenet.workers import workers_for
 
 _ROWS_IN_ALL = 4096  # Shared among the curves, so that a wide table's take seconds.
 MANY_LABELS = 1000  # Among which the report and the terminal look for the highest and the lowest.
@@ -77,13 +76,8 @@ def _curves(
     grids = [usual_values(column, max_labels, stride) for column in encoder.columns]
     points = np.arange(max((len(grids[index]) for index in indices), default=1))
     encoded = encoder.encode_cells([grid[points % len(grid)] for grid in grids], len(points))
-
-    def averages(index: int) -> np.ndarray:
-        return dependence.at(encoded.take(slice(len(grids[index]))), [index])
-
-    with workers_for() as workers:
-        for index, result in zip(indices, workers.executor.map(averages, indices), strict=True):
-            yield _effects_of(encoder.columns[index], grids[index], result)
+    found = dependence.along(encoded, {index: len(grids[index]) for index in indices})
+    return (_effects_of(encoder.columns[at], grids[at], found[at]) for at in indices)
 
 
 def effects(

@@ -14,7 +14,7 @@ from nudgenet.features.encoder import Encoder
 from nudgenet.insight.slicing import Places, first_sums, narrowed
 
 _WIDE = 100  # Columns. With fewer, whole networks are as quick.
-_NEIGHBOURS = 32  # Columns that share their narrow networks, which take time to build.
+NEIGHBOURS = 32  # Columns that share their narrow networks, which take time to build.
 
 
 def _places(encoder: Encoder, columns: Iterable[int]) -> Places:
@@ -60,9 +60,9 @@ class Variants:
         return [first_sums(net).predict(self._rows) for net in self._nets]
 
     def _members_for(self, columns: Iterable[int]) -> list[_NarrowMember]:
-        runs = frozenset(column // _NEIGHBOURS for column in columns)
+        runs = frozenset(column // NEIGHBOURS for column in columns)
         if runs not in self._members:
-            kept = np.isin(np.arange(len(self._encoder.columns)) // _NEIGHBOURS, list(runs))
+            kept = np.isin(np.arange(len(self._encoder.columns)) // NEIGHBOURS, list(runs))
             places = _places(self._encoder, np.flatnonzero(kept))
             pairs = zip(self._nets, self._sums, strict=True)
             self._members[runs] = [
