@@ -119,6 +119,7 @@ def test_weight_says_how_much_a_row_counts(base_table):
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", {True: 10}])
+@pytest.mark.filterwarnings("ignore:.*almost never predicted")
 def test_class_weight_finds_more_of_a_rare_class(base_table, class_weight):
     table = base_table.select("a", y=pl.col("y") + 3 * pl.col("c") > 6)
     plain, weighted = (

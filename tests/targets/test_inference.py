@@ -63,6 +63,7 @@ def test_the_log_loss_that_is_reported_is_that_of_the_model(base_table, labels):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.filterwarnings("ignore:.*almost never predicted")
 def test_a_rare_class_that_is_ranked_well_is_not_called_a_guess(seed):
     inputs = np.random.default_rng(seed).normal(size=(6, 15_000))
     risk = inputs[0] + inputs[5]

@@ -80,6 +80,7 @@ def test_number_scores_match_scikit_learn():
 
 
 @pytest.mark.parametrize("classes", [["high", "low"], ["a", "b", "c"]])
+@pytest.mark.filterwarnings("ignore:.*almost never predicted")
 def test_class_scores_match_scikit_learn(base_table, classes):
     noisy = (base_table["y"] + 2 * base_table["c"]).to_numpy()
     labels = np.array(classes)[np.digitize(noisy, [0, 2][: len(classes) - 1])]

@@ -72,6 +72,7 @@ def test_the_latest_rows_are_validated_on_and_then_learned(effort):
     assert model.evaluate(table.tail(200))["y"]["rmse"] < 0.5
 
 
+@pytest.mark.filterwarnings("ignore:.*almost never predicted")
 def test_a_rare_class_keeps_its_small_probability():
     rng = np.random.default_rng(0)
     a = rng.normal(size=20_000)
