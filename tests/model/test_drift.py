@@ -160,6 +160,12 @@ def test_dates_of_birth_are_compared_where_other_dates_move_on():
     assert drifted(model, table.with_columns(pl.col(pl.Date) + timedelta(400))) == ["born"]
 
 
+def test_one_months_rows_have_not_drifted_in_their_month():
+    table = sales().select("area", "price", SaleMonth=pl.col("sold").dt.month(), months="rooms")
+    model = nudgenet.train(table, "price", **QUICK)
+    assert drifted(model, table.filter(SaleMonth=3, months=1)) == ["months"]
+
+
 def test_what_cannot_be_compared_is_refused(model):
     with pytest.raises(NudgeError, match="no rows"):
         nudgenet.drift(model, sales().clear())

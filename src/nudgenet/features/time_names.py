@@ -8,6 +8,15 @@ _DATES_A_THING = re.compile(
     r"|manufact|vintage|graduat|expir|death|died|geb(urt|oren)|bau|naissance|nacimiento|nascita"
 )
 _YEAR = re.compile(r"\b(year|yr|fy|season|\w*jahr|ann[eé]e|a[nñ]o|anno|jaar|[aå]r|rok)\b")
+_PART_OF_A_DATE = re.compile(
+    r"((sale|order|transaction|invoice|purchase|visit|event|arrival|date|calendar) )?"
+    r"(year|yr|season|quarter|qtr|month|mnth|mo|week|weekday|dow|day of (the )?(week|month|year))"
+    r"( sold)?"
+)
+
+
+def is_part_of_a_date(name: str) -> bool:
+    return bool(_PART_OF_A_DATE.fullmatch(name))
 
 
 def dates_a_thing(name: str) -> bool:

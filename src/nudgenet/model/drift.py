@@ -9,6 +9,8 @@ import numpy as np
 from nudgenet.errors import NudgeError, warn
 from nudgenet.features.distribution import Profile, rows_per_case
 from nudgenet.features.drift import listed
+from nudgenet.features.identifiers import plain_name
+from nudgenet.features.time_names import is_part_of_a_date
 from nudgenet.model.state import ModelState
 from nudgenet.parsing.cells import Cells
 from nudgenet.phrasing import count_of
@@ -55,7 +57,7 @@ class Batch:
             _COMPARISONS_PER_COLUMN * len(columns),
         )
         for column, profile in zip(columns, self.profiles, strict=True):
-            if column.moves_with_time:
+            if column.moves_with_time or is_part_of_a_date(plain_name(column.name)):
                 found.append(ColumnDrift(column.name, np.nan, False))
                 continue
             judged = [(each.is_drift(*evidence), each) for each in column.differences(profile)]
