@@ -9,11 +9,11 @@ import numpy as np
 from nudgenet.insight.effects import Effects
 from nudgenet.insight.outcomes import Outcome
 from nudgenet.insight.pair_effects import PairEffect
-from nudgenet.insight.rows import shortened, written
+from nudgenet.insight.rows import written
 from nudgenet.phrasing import count_of
 
 _HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
-_LONGEST_LABEL = 22
+_HEAD, _TAIL = 12, 8  # The letters that are kept of a long label.
 _EXTREMES = 0.02  # The share of cells at each end that may not stretch the scale.
 
 
@@ -60,6 +60,11 @@ class Heatmap(NamedTuple):
         return "; ".join(ends) + "."
 
 
+def _clipped(label: str) -> str:
+    """In the middle, since long labels often begin alike."""
+    return label if len(label) <= _HEAD + _TAIL + 3 else f"{label[:_HEAD]}...{label[-_TAIL:]}"
+
+
 def _labels(kind: str, values: list[Any]) -> list[str]:
     if kind in _HEMISPHERES:
         decimals = max(int(np.ceil(-np.log10(2 * abs(values[1] - values[0])))), 0)
@@ -67,7 +72,7 @@ def _labels(kind: str, values: list[Any]) -> list[str]:
     if kind == "date":
         days = [own[:10] for own in values]
         return days if len(set(days)) == len(days) else [own.replace("T", " ") for own in values]
-    return [shortened(written(own), _LONGEST_LABEL) for own in values]
+    return [_clipped(written(own)) for own in values]
 
 
 def _side(effect: PairEffect, axis: int, order: np.ndarray) -> Side:

@@ -67,7 +67,10 @@ def _spaced(side: Side, at_most: int) -> list[tuple[int, str]]:
 
 def painting(heatmap: Heatmap) -> Painting:
     x, y = heatmap.x, heatmap.y
-    n_across = _LETTERS_ACROSS * (2 + y.is_ordered) // 3 // (max(map(len, x.labels)) + 2)
+    if x.is_ordered:  # A time goes under its date.
+        x = x._replace(labels=[label.replace(" ", "\n") for label in x.labels])
+    longest = max(map(len, "\n".join(x.labels).splitlines()))
+    n_across = _LETTERS_ACROSS * (2 + y.is_ordered) // 3 // (longest + 2)
     n_down, height = _MOST_Y_LABELS, max(_CELL_HEIGHT * len(y.labels), _HEIGHTS[0])
     if heatmap.is_map:
         shape = len(y.labels) / len(x.labels)
