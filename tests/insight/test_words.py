@@ -1,6 +1,9 @@
 """A text column's contribution is split among its words."""
 
+import io
+import json
 import pickle
+import sys
 
 import numpy as np
 import polars as pl
@@ -94,3 +97,31 @@ def test_the_page_lists_the_words_and_they_add_up_as_printed(page, show, model):
     assert sum(amounts(".word")) == pytest.approx(review, abs=1e-9)
     *steps, total = amounts(".bar:not(.word)")
     assert sum(steps) == pytest.approx(total, abs=1e-9)
+
+
+def test_the_command_gives_the_words_in_every_form(run, model, reviews, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model.save("m.nudge")
+    rows = reviews.filter(pl.col("review").str.contains("superb")).head(3)
+    rows.write_csv("rows.csv")
+    expected = nudgenet.explain(model, rows)["stars"].words["review"]
+    run("explain", "m.nudge", "rows.csv", "-o", "why.csv")
+    assert list(map(json.loads, pl.read_csv("why.csv")["stars_words_in_review"])) == expected
+    one = "explain", "m.nudge", "rows.csv", "--row", 2
+    [piped] = pl.read_csv(io.StringIO(run(*one).out))["words"].drop_nulls()
+    for words in (
+        json.loads(piped),
+        json.loads(run(*one, "--json").out)["stars"]["words"]["review"],
+    ):
+        assert words == pytest.approx(expected[1])
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert "“superb”" in run(*one).out
+
+
+def test_the_page_gives_the_decision_that_costs_lead_to(show, reviews):
+    table = reviews.select(
+        "size", top=pl.when(pl.col("stars") > 3).then(pl.lit("yes")).otherwise(pl.lit("no"))
+    )
+    model = nudgenet.train(table, "top", costs={"yes": 50}, effort="fast")
+    assert model.predict({"size": 0.5})["probability_top_yes"][0] < 0.5
+    assert "the best call is that top is yes" in show(nudgenet.row_report, model, {"size": 0.5})
