@@ -9,12 +9,13 @@ import numpy as np
 from nudgenet.engine import Inputs
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
+from nudgenet.insight.variants import NEIGHBOURS
 from nudgenet.parsing.matching import UNKNOWN, Matcher
 from nudgenet.phrasing import did_you_mean
 from nudgenet.workers import workers_for
 
 _MOST_STUDIED, _GLANCE_ROWS = 200, 8
-_NEIGHBOURS, _CELLS_AT_ONCE = 32, 2**20
+_CELLS_AT_ONCE = 2**20
 
 Groups: TypeAlias = Mapping[str, Sequence[str]]
 
@@ -60,7 +61,7 @@ class Mixer:
             numbers[number] = indices[part_names[owner]]
         self.encoder, self._regroup = encoder, encoder.extra.regroup
         self._column_parts = np.array([indices[part] for part in part_names])
-        self._runs = np.unique(self._column_parts, return_index=True)[1] // _NEIGHBOURS
+        self._runs = np.unique(self._column_parts, return_index=True)[1] // NEIGHBOURS
 
     def mix(self, rows: Inputs, donors: Inputs, kept: np.ndarray) -> Inputs:
         """Each of `rows` with each of `donors` in turn. kept : bool (n_donors or 1, n_parts)"""

@@ -8,6 +8,9 @@ from nudgenet.features.imputing import Imputer
 from nudgenet.parsing.cells import Categorical, Cells, gaps_in
 
 _POOL = 16  # Draws for each typical row that is kept.
+# Of the weights. A gap that needs more comes from categories that go together, and closing it
+# by weights alone would blame the columns that happen to vary most.
+_MOST_DEVIATION = 0.15
 
 
 def _even_sample(column: Column, n_rows: int, rng: np.random.Generator) -> Cells:
@@ -45,9 +48,9 @@ def typical_cells(encoder: Encoder, n_rows: int, rng: np.random.Generator) -> li
 def calibration_weights(predicted: np.ndarray, averages: np.ndarray) -> np.ndarray:
     """A weight for each row, as near to 1 as gives the predictions these averages.
 
-    They stop short where a weight would be negative, or the rows would count as under half as many.
+    They stop short where they would be negative, or too uneven.
     """
     centred, gaps = predicted - predicted.mean(axis=0), averages - predicted.mean(axis=0)
     sizes = (centred.std(axis=0) + np.abs(gaps)).clip(1e-300)
     changes = len(predicted) * np.linalg.lstsq((centred / sizes).T, gaps / sizes, rcond=0.01)[0]
-    return 1 + changes / max(1, -changes.min(), changes.std())
+    return 1 + changes / max(1, -changes.min(), changes.std() / _MOST_DEVIATION)
