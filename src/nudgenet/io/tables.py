@@ -25,6 +25,7 @@ from nudgenet.settings import ReadOptions
 
 ALL_ROWS = slice(None)
 _LONG = 200  # From this many rows on, a call to Polars is quicker than a loop in Python.
+_MOST_KEPT = 50_000  # Rows. Training reads labels twice, and pandas is slow to number them.
 
 
 def _folded(name: str) -> str:
@@ -153,7 +154,7 @@ class PolarsTable(Table):
 class _PandasTable(Table):
     def __init__(self, frame: Any) -> None:
         super().__init__(distinct_names(map(str, frame.columns.tolist())), len(frame))
-        self.frame = frame
+        self.frame, self._labels = frame, dict[str, Cells]()
 
     @cached_property
     def _series(self) -> list[Any]:
@@ -161,7 +162,13 @@ class _PandasTable(Table):
 
     def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
         series = self._series[self.places[name]]
-        return from_pandas(series if rows is ALL_ROWS else series.iloc[rows])
+        if rows is not ALL_ROWS:
+            return from_pandas(series.iloc[rows])
+        if (cells := self._labels.get(name)) is None:
+            cells = from_pandas(series)
+            if isinstance(cells, Categorical) and self.n_rows < _MOST_KEPT:
+                self._labels[name] = cells
+        return cells
 
     def is_categorical(self, name: str) -> bool:
         return self._series[self.places[name]].dtype.name == "category"
