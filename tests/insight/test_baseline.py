@@ -93,3 +93,14 @@ def test_format_1_starts_from_its_typical_rows():
     for why in whys.values():
         total = why.baseline + why.contributions.to_numpy().sum(axis=1)
         assert total == pytest.approx(why.predictions)
+
+
+@pytest.mark.filterwarnings("ignore::nudgenet.NudgeWarning")
+def test_a_very_rare_class_has_its_average_and_adds_up():
+    x = np.random.default_rng(0).normal(size=(20_000, 3))
+    table = pl.DataFrame(x).with_columns(y=x[:, 0] > 3)
+    model, rows = nudgenet.train(table, "y", effort="fast"), table.sort("y")[[0, -1]]
+    why = nudgenet.explain(model, rows)["y"]
+    assert why.baseline == pytest.approx(model.predict(table)[:, -1].mean(), rel=0.3)
+    assert why.baseline + why.contributions.to_numpy().sum(axis=1) == pytest.approx(why.predictions)
+    assert why.contributions.to_numpy()[1].argmax() == 0

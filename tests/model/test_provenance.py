@@ -196,3 +196,12 @@ def test_a_recommender_has_the_same_record(run, tmp_path):
     assert provenance.matches(films, "items")
     assert list(provenance.options) == ["user", "item", "items", "effort"]
     assert provenance.digest in run("inspect", path).out
+
+
+def test_a_streamed_file_gets_no_digest_rather_than_overrun(
+    shops, small_memory, tmp_path, monkeypatch
+):
+    shops(2000).write_csv(path := tmp_path / "large.csv")
+    monkeypatch.setattr("nudgenet.training.job._DIGEST_TIME", 0)
+    provenance = fit(path, time_limit=1e6).summary.provenance
+    assert (provenance.digest, provenance.options["time_limit"]) == (None, 1e6)
