@@ -33,3 +33,8 @@ def did_you_mean(name: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def loss_name(loss: str) -> str:
+    names = {"mse": "MSE", "mae": "MAE", "logistic": "log", "softmax": "log"}
+    return names.get(loss, loss.capitalize())
