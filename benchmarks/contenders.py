@@ -18,18 +18,24 @@ def _category_columns(split: Split) -> list[str]:
     return [c for c in split.inputs if not pd.api.types.is_numeric_dtype(split.train[c])]
 
 
-def fit(split: Split, estimator, prepare=lambda frame: frame) -> Predictor:
-    estimator.fit(prepare(split.train[split.inputs]), split.train[split.target].to_numpy())
+def fit(split: Split, estimator, prepare=lambda frame: frame, **fitting) -> Predictor:
+    estimator.fit(
+        prepare(split.train[split.inputs]), split.train[split.target].to_numpy(), **fitting
+    )
     predict = estimator.predict if split.is_number else estimator.predict_proba
     return lambda frame: predict(prepare(frame[split.inputs]))
 
 
-def catboost(split: Split) -> Predictor:
+def catboost(split: Split, **settings) -> Predictor:
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     categories = _category_columns(split)
     estimator = (CatBoostRegressor if split.is_number else CatBoostClassifier)(
-        cat_features=categories, thread_count=THREADS, verbose=0, allow_writing_files=False
+        cat_features=categories,
+        thread_count=THREADS,
+        verbose=0,
+        allow_writing_files=False,
+        **settings,
     )
     return fit(split, estimator, lambda frame: frame.fillna(dict.fromkeys(categories, "")))
 
@@ -43,12 +49,13 @@ def _as_categories(frame: pd.DataFrame, types: dict[str, pd.CategoricalDtype]) -
     return frame.assign(**known).astype(types)
 
 
-def lightgbm(split: Split, **settings) -> Predictor:
+def lightgbm(split: Split, weights=None, **settings) -> Predictor:
     from lightgbm import LGBMClassifier, LGBMRegressor
 
     kind = LGBMRegressor if split.is_number else LGBMClassifier
     estimator = kind(n_jobs=THREADS, verbose=-1, **settings)
-    return fit(split, estimator, partial(_as_categories, types=_category_types(split)))
+    prepare = partial(_as_categories, types=_category_types(split))
+    return fit(split, estimator, prepare, sample_weight=weights)
 
 
 def date_parts(dates: pd.Series) -> dict[str, pd.Series]:

@@ -10,7 +10,7 @@ from rich.text import Text
 from nudgenet.cli.heatmap_view import show_heatmap
 from nudgenet.cli.output import console, grid
 from nudgenet.insight import story
-from nudgenet.insight.compare_losses import LOSSES, LossComparison
+from nudgenet.insight.compare_losses import LossComparison
 from nudgenet.insight.effects import MANY_LABELS, Effect, Effects, effects, most_moved
 from nudgenet.insight.heatmap import heatmaps
 from nudgenet.insight.hidden_units import HiddenUnits
@@ -21,7 +21,7 @@ from nudgenet.insight.rows import Rows, shortened, written
 from nudgenet.insight.trace import Trace
 from nudgenet.model.display import SCORE_NAMES
 from nudgenet.model.model import Model
-from nudgenet.phrasing import count_of, readable
+from nudgenet.phrasing import count_of, loss_name, readable
 
 _BAR_WIDTH, _CURVE_WIDTH, _N_COLUMNS, _N_WORST = 12, 12, 15, 10
 
@@ -154,10 +154,10 @@ def show_trace(trace: Trace) -> None:
 def show_comparison(comparison: LossComparison) -> None:
     screen, scores, worst = console(), comparison.scores, comparison.worst_rows
     _say(f"{comparison.target}, on {count_of(comparison.n_rows, 'held-out row')}", "bold")
-    measures = list(scores["mse"])
-    rows = [[SCORE_NAMES[loss], *own.values()] for loss, own in scores.items()]
+    measures = list(next(iter(scores.values())))
+    rows = [[loss_name(loss), *own.values()] for loss, own in scores.items()]
     screen.print(grid(["trained with", *map(SCORE_NAMES.__getitem__, measures)], rows))
-    _say(f"Lower is better. Huber's delta is {readable(comparison.delta)}.", "dim")
+    _say(f"Nearer zero is better. Huber's delta is {readable(comparison.delta)}.", "dim")
     screen.print()
     some = f"the first {_N_WORST} of " * (len(worst) > _N_WORST)
     _say(f"The worst 1%: {some}{count_of(len(worst), 'row')}", "bold")
@@ -169,7 +169,7 @@ def show_comparison(comparison: LossComparison) -> None:
         ]
         for row in worst[:_N_WORST]
     ]
-    screen.print(grid(["row", "actual", *(f"{SCORE_NAMES[loss]} says" for loss in LOSSES)], rows))
+    screen.print(grid(["row", "actual", *(f"{loss_name(loss)} says" for loss in scores)], rows))
     screen.print()
     _say(comparison.verdict)
     if comparison.best:

@@ -274,7 +274,7 @@ def trace(
 def compare_losses(
     table: TablePath, title: Title = None, as_json: AsJson = False, *, options: dict[str, Any]
 ) -> None:
-    """Train with MSE, MAE and Huber, and say which suits the table.
+    """Train with each loss that the target allows, and say which suits the table.
 
     Example: nudgenet compare-losses houses.csv --target price
     """
