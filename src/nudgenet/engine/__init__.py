@@ -3,12 +3,14 @@
 To read it, begin with `step`.
 """
 
+from nudgenet.engine.cells import leave_one_out_saving
 from nudgenet.engine.cpu.sparse import Ragged
-from nudgenet.engine.heads import row_losses
+from nudgenet.engine.heads import row_gradients, row_losses
 from nudgenet.engine.inputs import Examples, Inputs
 from nudgenet.engine.layers.activations import ACTIVATIONS
 from nudgenet.engine.layers.curve import Curve
 from nudgenet.engine.layers.direct import Direct
+from nudgenet.engine.layers.grid import Axis, Grid
 from nudgenet.engine.learner import Learner
 from nudgenet.engine.losses import LOSSES, Head, Loss
 from nudgenet.engine.net import Net, predict_together
@@ -24,10 +26,12 @@ __all__ = [
     "ACTIVATIONS",
     "LOSSES",
     "SOFT_LIMIT",
+    "Axis",
     "Curve",
     "Direct",
     "DirectStep",
     "Examples",
+    "Grid",
     "Head",
     "Inputs",
     "LayerStep",
@@ -44,8 +48,10 @@ __all__ = [
     "Scaler",
     "Shape",
     "TracedStep",
+    "leave_one_out_saving",
     "plain_groups",
     "predict_together",
+    "row_gradients",
     "row_losses",
     "soft_clip",
     "trace_ranking_step",

@@ -64,8 +64,8 @@ def _add_losses(
     predictions: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    spare: np.ndarray,
     losses_out: np.ndarray,
+    gradients_out: np.ndarray,
 ) -> None:
     for row in range(len(targets)):
         loss_and_gradient(
@@ -75,8 +75,20 @@ def _add_losses(
             as_matrix(weights)[row],
             1.0,
             as_matrix(losses_out)[row],
-            at(spare, 0),
+            as_matrix(gradients_out)[row],
         )
+
+
+def _losses_and_gradients(
+    heads: Sequence[Head], predictions: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    arrays = [
+        np.require(array, predictions.dtype, ["C", "W"])
+        for array in (predictions, targets, weights)
+    ]
+    results = np.zeros(targets.shape), np.empty_like(arrays[0])
+    _add_losses(head_records(heads), arrays[0], arrays[1], arrays[2], *results)
+    return results
 
 
 def row_losses(
@@ -86,11 +98,11 @@ def row_losses(
 
     predictions : (n_rows, n_outputs); targets, weights : (n_rows, n_targets)
     """
-    arrays = [
-        np.require(array, predictions.dtype, ["C", "W"])
-        for array in (predictions, targets, weights)
-    ]
-    losses = np.zeros(targets.shape)
-    spare = np.empty(predictions.shape[1], predictions.dtype)
-    _add_losses(head_records(heads), arrays[0], arrays[1], arrays[2], spare, losses)
-    return losses
+    return _losses_and_gradients(heads, predictions, targets, weights)[0]
+
+
+def row_gradients(
+    heads: Sequence[Head], predictions: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """That of each row's weighted loss, with respect to its logits."""
+    return _losses_and_gradients(heads, predictions, targets, weights)[1]

@@ -45,15 +45,17 @@ class Net:
         layers: Sequence[Sequence[Any]],
         dtype: DTypeLike = np.float32,
         direct: Any = None,
+        grids: Any = None,
     ) -> "Net":
-        """From what `layers` and `direct` would be. A shape with a direct path needs both."""
+        """From what `layers`, `direct` and `grids` would be, for those that the shape has."""
         net = cls(shape, dtype)
         for own, (weights, bias) in zip(net.layers, layers, strict=True):
             own.weights[:], own.bias[:] = weights, bias
-        if shape.direct.columns:
-            if direct is None:
-                raise ValueError("The direct path needs its weights")
-            net.direct[:] = direct
+        for table, given in ((net.direct, direct), (net.grids, grids)):
+            if table.size:
+                if given is None:
+                    raise ValueError("The direct path and the grids need their weights")
+                table[:] = given
         return net
 
     @property
@@ -75,6 +77,11 @@ class Net:
         return [table[rows.start : rows.stop] for rows in self.shape.curve_rows]
 
     @property
+    def grids(self) -> np.ndarray:
+        """A row for each point of each grid, and a column for each unit that they feed."""
+        return self.shape.layout.grids.of(self.parameters)
+
+    @property
     def number_weights(self) -> np.ndarray:
         """A row for each number that the first layer takes."""
         return self.shape.layout.dense[0].weights.of(self.parameters)
@@ -90,7 +97,8 @@ class Net:
 
     @property
     def n_weights(self) -> int:
-        return sum(layer.weights.size + layer.bias.size for layer in self.layers) + self.direct.size
+        in_layers = sum(layer.weights.size + layer.bias.size for layer in self.layers)
+        return in_layers + self.grids.size + self.direct.size
 
     def initialize(
         self, first_gain: float, later_gain: float, bias_deviation: float, rng: np.random.Generator
@@ -111,20 +119,25 @@ class Net:
         for layer, activation in zip(self.layers, self.shape.activations, strict=True):
             dense.initialize_plainly(layer, activation, rng)
 
+    def rebuilt(self, shape: Shape, dtype: DTypeLike | None = None, **changed: Any) -> "Net":
+        """A copy of another shape. `changed` is any of its `layers`, `direct` and `grids`."""
+        parts = {"layers": self.layers, "direct": self.direct, "grids": self.grids, **changed}
+        return Net.from_layers(shape, dtype=dtype or self.parameters.dtype, **parts)
+
     def copy(self, dtype: DTypeLike | None = None) -> "Net":
-        return Net.from_layers(self.shape, self.layers, dtype or self.parameters.dtype, self.direct)
+        return self.rebuilt(self.shape, dtype)
 
     def with_heads(self, heads: Sequence[Head]) -> "Net":
         """A copy whose outputs serve other losses."""
-        shape = replace(self.shape, heads=tuple(heads))
-        return Net.from_layers(shape, self.layers, self.parameters.dtype, self.direct)
+        return self.rebuilt(replace(self.shape, heads=tuple(heads)))
 
-    def with_embeddings(self, embeddings: np.ndarray) -> "Net":
-        """A copy with these embeddings, however many, in place of its own."""
+    def with_embeddings(self, embeddings: np.ndarray, moves: Sequence[int]) -> "Net":
+        """A copy with these embeddings, however many. Each slot's codes have risen by its move."""
         (table, bias), *later = self.layers
         layers = [(np.vstack([embeddings, table[self.shape.n_codes :]]), bias), *later]
-        shape = replace(self.shape, n_codes=len(embeddings))
-        return Net.from_layers(shape, layers, self.parameters.dtype, self.direct)
+        grids = tuple(grid.with_codes_moved(moves) for grid in self.shape.grids)
+        shape = replace(self.shape, n_codes=len(embeddings), grids=grids)
+        return self.rebuilt(shape, layers=layers)
 
     def scale_output_weights(self, outputs: slice | Sequence[int], factor: float) -> None:
         """Multiply every learned weight that leads to these outputs. Their biases stay."""
@@ -136,7 +149,7 @@ class Net:
         shape, (numbers, positions, codes) = self.shape, inputs
         if (
             numbers.shape[1] != shape.n_numbers
-            or positions.shape[1] < len(shape.curves)
+            or positions.shape[1] < shape.n_positions
             or codes.shape[1] != shape.n_slots
         ):
             raise ValueError(f"Inputs of shapes {[own.shape for own in inputs]} do not fit the net")

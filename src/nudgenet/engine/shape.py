@@ -11,6 +11,7 @@ from nudgenet.engine.layers import embedding
 from nudgenet.engine.layers.curve import Curve
 from nudgenet.engine.layers.dense import Dense
 from nudgenet.engine.layers.direct import Direct
+from nudgenet.engine.layers.grid import N_CORNERS, Grid
 from nudgenet.engine.losses import Head
 
 
@@ -21,6 +22,7 @@ class Layout(NamedTuple):
     embeddings: Region
     curves: Region
     dense: list[Dense]
+    grids: Region
     direct: Region
     size: int
 
@@ -30,8 +32,8 @@ class Shape:
     """`widths` and `activations` have one entry per layer, the output layer included.
 
     The first layer adds up an embedding of the codes, a curve of each position and a dense layer of
-    the numbers. Together their weights are one table, with the rows in that order. Later layers are
-    dense. The `direct` path goes around them all.
+    the numbers. Together their weights are one table, with the rows in that order. `grids` add to
+    its first `grid_width` units. Later layers are dense. The `direct` path goes around them all.
     """
 
     n_numbers: int
@@ -42,6 +44,8 @@ class Shape:
     n_codes: int = 0
     n_slots: int = 0
     direct: Direct = field(default_factory=Direct)
+    grids: tuple[Grid, ...] = ()
+    grid_width: int = 0
 
     @cached_property
     def curve_rows(self) -> list[range]:
@@ -50,10 +54,22 @@ class Shape:
         return [range(*pair) for pair in pairwise(ends)]
 
     @cached_property
+    def grid_rows(self) -> list[range]:
+        """Each grid's rows of the grids' own table."""
+        ends = accumulate((grid.n_points for grid in self.grids), initial=0)
+        return [range(*pair) for pair in pairwise(ends)]
+
+    @cached_property
     def number_rows(self) -> range:
         """The row of the first layer's table for each number that it takes."""
         first = self.n_codes + sum(curve.n_rows for curve in self.curves)
         return range(first, first + self.n_numbers - self.direct.n_own)
+
+    @cached_property
+    def n_positions(self) -> int:
+        """How many of a row's positions it reads."""
+        axes = [axis for grid in self.grids for axis in grid if not axis.is_code]
+        return max([len(self.curves), *(axis.source + 1 for axis in axes)])
 
     @property
     def layer_sizes(self) -> list[tuple[int, int]]:
@@ -78,8 +94,10 @@ class Shape:
     @property
     def cost_per_row(self) -> int:
         """Of the forward and backward passes over one example, in about as many multiply-adds."""
-        multiplied = self.layout.size - self.layout.embeddings.size - self.layout.curves.size
-        return 3 * multiplied + 8 * self.n_lookups * self.widths[0] + 2000
+        layout = self.layout
+        multiplied = layout.size - layout.embeddings.size - layout.curves.size - layout.grids.size
+        looked_up = self.n_lookups * self.widths[0] + N_CORNERS * len(self.grids) * self.grid_width
+        return 3 * multiplied + 8 * looked_up + 2000
 
     @property
     def cost_per_step(self) -> int:
@@ -95,19 +113,22 @@ class Shape:
             weights = arena.weights(*size)
             dense.append(Dense(weights, arena.bias(weights)))
         direct = arena.table(len(self.direct.columns), self.widths[-1])
+        grids = arena.table(sum(map(len, self.grid_rows)), self.grid_width)
         embeddings = table.rows(range(self.n_codes))
         curves = table.rows(range(self.n_codes, self.number_rows.start))
-        return Layout(table, embeddings, curves, dense, direct, arena.size)
+        return Layout(table, embeddings, curves, dense, grids, direct, arena.size)
 
     def regions(self) -> dict[str, Region]:
         """Every matrix that can be trained, by the name that a `ParameterGroup` gives it:
 
-        embeddings; curve0, curve1...; dense0.weights, dense0.bias, dense1.weights...; direct
+        embeddings; curve0...; grid0...; dense0.weights, dense0.bias, dense1.weights...; direct
         """
         layout = self.layout
         named = {"embeddings": layout.embeddings}
         for index, rows in enumerate(self.curve_rows):
             named[f"curve{index}"] = layout.first_layer.rows(rows)
+        for index, rows in enumerate(self.grid_rows):
+            named[f"grid{index}"] = layout.grids.rows(rows)
         for index, layer in enumerate(layout.dense):
             named |= {f"dense{index}.{part}": own for part, own in layer._asdict().items()}
         named["direct"] = layout.direct.rows(range(len(self.direct.learned)))

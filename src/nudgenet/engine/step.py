@@ -10,7 +10,7 @@ from nudgenet.engine.cpu.matrix import as_matrix
 from nudgenet.engine.cpu.vectors import at
 from nudgenet.engine.heads import apply_links, loss_and_gradient
 from nudgenet.engine.inputs import Examples, Inputs
-from nudgenet.engine.layers import activations, curve, dense, direct, embedding
+from nudgenet.engine.layers import activations, curve, dense, direct, embedding, grid
 from nudgenet.engine.layers.dropout import Masks
 from nudgenet.engine.optimizers.update import Optimizer, update
 from nudgenet.engine.workspace import (
@@ -62,6 +62,7 @@ def forward(
         if index == 0:
             curve.forward(tables.curves, batch.blends, own.sums)
             embedding.forward(tables.embeddings, batch.one_hot, own.sums)
+            grid.forward(tables.grids, batch.grid_blends, own.sums)
         if own.is_activated:
             mask = Masks(masks.pool, masks.seed * 64 + index)
             activations.forward(
@@ -94,7 +95,7 @@ def backward(
 ) -> None:
     """From the logits' gradient, find that of every sum and parameter, the last layer first.
 
-    Embeddings and curves add to their gradients, which the update clears. The rest overwrite.
+    Embeddings, curves and grids add to their gradients, which the update clears. Others overwrite.
     """
     batch, grad_tables = batch_in(work, n_rows), tables_in(work, gradients_out)
     own = neurons_in(work, -1, n_rows)
@@ -110,6 +111,7 @@ def backward(
             own = below
     curve.backward(batch.blends, own.grad_sums, grad_tables.curves)
     embedding.backward(batch.one_hot, own.grad_sums, grad_tables.embeddings)
+    grid.backward(batch.grid_blends, own.grad_sums, grad_tables.grids)
 
 
 @kernel

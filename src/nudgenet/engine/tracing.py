@@ -6,6 +6,7 @@ import numpy as np
 
 from nudgenet.engine.cpu.memory import Region
 from nudgenet.engine.inputs import Examples
+from nudgenet.engine.layers.dense import Dense
 from nudgenet.engine.learner import Learner
 from nudgenet.engine.net import Net
 from nudgenet.engine.optimizers.update import plain_groups
@@ -63,6 +64,13 @@ def _in_full(work: Workspace, sparse: np.void, width: int) -> np.ndarray:
     return row
 
 
+def _layers_with_grids(net: Net) -> list[Dense]:
+    """The grids' points follow the first layer's table, with zeros for units that they miss."""
+    first, *later = net.layers
+    points = np.pad(net.grids, [(0, 0), (0, net.shape.widths[0] - net.shape.grid_width)])
+    return [first._replace(weights=np.vstack([first.weights, points])), *later]
+
+
 def _direct_step(work: Workspace, old: Net, gradients: Net, new: Net) -> DirectStep:
     inputs, logits, delta = (
         _first_row(work.values, work.ends[0][part])
@@ -92,9 +100,10 @@ def trace_step(net: Net, example: Examples, rate: float, biases: bool = True) ->
             _in_full(work, work.ends[0]["one_hot"], shape.n_codes),
             _in_full(work, work.ends[0]["blends"], shape.layout.curves.n_rows),
             _first_row(work.values, work.layers[0]["inputs"]),
+            _in_full(work, work.ends[0]["grid_blends"], len(net.grids)),
         ]
     )
-    versions = zip(net.layers, gradients.layers, after.layers, strict=True)
+    versions = zip(*map(_layers_with_grids, (net, gradients, after)), strict=True)
     for index, (old, gradient, new) in enumerate(versions):
         sums, outputs, slopes, deltas = (
             _first_row(work.values, work.layers[index][part])

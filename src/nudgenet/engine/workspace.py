@@ -12,7 +12,7 @@ from nudgenet.engine.cpu.sparse import Sparse
 from nudgenet.engine.cpu.vectors import Row
 from nudgenet.engine.heads import head_records
 from nudgenet.engine.inputs import Examples, Inputs
-from nudgenet.engine.layers import curve, direct, embedding
+from nudgenet.engine.layers import curve, direct, embedding, grid
 from nudgenet.engine.layers.activations import ACTIVATIONS
 from nudgenet.engine.layers.dense import Dense
 from nudgenet.engine.layers.dropout import Masks
@@ -28,8 +28,8 @@ _LAYER = np.dtype(
 )
 _ENDS = np.dtype(
     [
-        *((name, REGION) for name in ("embeddings", "curves", "direct")),
-        *((name, _SPARSE) for name in ("one_hot", "blends")),
+        *((name, REGION) for name in ("embeddings", "curves", "grids", "direct")),
+        *((name, _SPARSE) for name in ("one_hot", "blends", "grid_blends")),
         *((name, REGION) for name in ("direct_inputs", "logits", "grad_logits", "predictions")),
         ("spare", REGION),
     ]
@@ -42,6 +42,7 @@ class Workspace(NamedTuple):
     layers: np.ndarray
     ends: np.ndarray
     curves: np.ndarray
+    grids: np.ndarray
     direct_columns: np.ndarray
     heads: np.ndarray
     values: np.ndarray
@@ -76,8 +77,8 @@ def new_workspace(
         inputs = outputs
     n_direct = len(shape.direct.columns)
     ends = (
-        *(layout.embeddings, layout.curves, layout.direct),
-        *(sparse(shape.n_slots), sparse(2 * len(shape.curves))),
+        *(layout.embeddings, layout.curves, layout.grids, layout.direct),
+        *map(sparse, (shape.n_slots, 2 * len(shape.curves), grid.N_CORNERS * len(shape.grids))),
         values.table(capacity, n_direct),
         batch(width) if n_direct else outputs,
         batch(width) if is_activated else grad_sums,
@@ -88,6 +89,7 @@ def new_workspace(
         np.array(layers, _LAYER),
         np.array([ends], _ENDS),
         curve.records(shape.curves),
+        grid.records(shape.grids),
         np.array(shape.direct.columns, np.int64),
         head_records(shape.heads),
         aligned_zeros(values.size, dtype),
@@ -101,6 +103,7 @@ class Tables(NamedTuple):
 
     embeddings: Matrix
     curves: Matrix
+    grids: Matrix
     direct: Matrix
 
 
@@ -109,6 +112,7 @@ class Batch(NamedTuple):
 
     one_hot: Sparse
     blends: Sparse
+    grid_blends: Sparse
     direct_inputs: Matrix
     logits: Matrix  # With no direct path, these are the last layer's outputs.
     grad_logits: Matrix
@@ -138,20 +142,27 @@ def dense_in(work: Workspace, flat: np.ndarray, index: int) -> Dense:
 @inlined
 def tables_in(work: Workspace, flat: np.ndarray) -> Tables:
     ends = work.ends[0]
-    return Tables(view(flat, ends.embeddings), view(flat, ends.curves), view(flat, ends.direct))
+    return Tables(
+        view(flat, ends.embeddings),
+        view(flat, ends.curves),
+        view(flat, ends.grids),
+        view(flat, ends.direct),
+    )
+
+
+@inlined
+def _sparse_in(work: Workspace, regions: Any) -> Sparse:
+    counts, columns = view(work.indices, regions.counts), view(work.indices, regions.columns)
+    return Sparse(counts[0], columns, view(work.values, regions.values))
 
 
 @inlined
 def batch_in(work: Workspace, n_rows: int) -> Batch:
-    ends, values, indices = work.ends[0], work.values, work.indices
-    hot, blends = ends.one_hot, ends.blends
+    ends, values = work.ends[0], work.values
     return Batch(
-        Sparse(view(indices, hot.counts)[0], view(indices, hot.columns), view(values, hot.values)),
-        Sparse(
-            view(indices, blends.counts)[0],
-            view(indices, blends.columns),
-            view(values, blends.values),
-        ),
+        _sparse_in(work, ends.one_hot),
+        _sparse_in(work, ends.blends),
+        _sparse_in(work, ends.grid_blends),
         rows_of(view(values, ends.direct_inputs), 0, n_rows),
         rows_of(view(values, ends.logits), 0, n_rows),
         rows_of(view(values, ends.grad_logits), 0, n_rows),
@@ -180,8 +191,11 @@ def load_batch(inputs: Inputs, rows: np.ndarray, masks: Masks, work: Workspace) 
     """Bring the chosen rows into the workspace, in the form that each layer takes."""
     batch, numbers = batch_in(work, len(rows)), as_matrix(inputs.numbers)
     gather_rows(numbers, rows, neurons_in(work, 0, len(rows)).inputs)
-    curve.encode(work.curves, as_matrix(inputs.positions), rows, masks, batch.blends)
-    embedding.encode(as_matrix(inputs.codes), rows, masks, len(work.curves), batch.one_hot)
+    positions, codes = as_matrix(inputs.positions), as_matrix(inputs.codes)
+    curve.encode(work.curves, positions, rows, masks, batch.blends)
+    embedding.encode(codes, rows, masks, len(work.curves), batch.one_hot)
+    if len(work.grids):
+        grid.encode(work.grids, positions, codes, rows, batch.grid_blends)
     direct.select(work.direct_columns, numbers, rows, batch.direct_inputs)
 
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import msgspec
 import numpy as np
 
-from nudgenet.engine import Inputs, Scale, Scaler
+from nudgenet.engine import Axis, Inputs, Scale, Scaler
 from nudgenet.errors import NudgeError
 from nudgenet.features.bulk import BulkEncoder, suits_bulk
 from nudgenet.features.columns import Column, Encoded
@@ -117,6 +117,11 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def _bulk(self) -> BulkEncoder:
         return BulkEncoder(self.columns, self.indices)
+
+    def column_of(self, axis: Axis) -> Column:
+        """The one that a grid's axis reads."""
+        sources = (own.slots if axis.is_code else own.positions for own in self.indices)
+        return self.columns[[axis.source in own for own in sources].index(True)]
 
     def stored_values(self) -> dict[str, str]:
         """The columns whose own values a model file holds, each with a few words on which."""

@@ -69,7 +69,7 @@ def _held_out_predictions(
     """
     plan, splits = plan_and_splits([dataset], settings, ReadOptions())
     n_folds = _N_FOLDS if dataset.n_rows <= LARGE else 1
-    plan = Plan(plan.recipes[:1], plan.validation, n_folds, 0, True, None)
+    plan = Plan(((plan.single,),), plan.validation, n_folds, 0, True, None, plan.single)
     ensemble = fit_ensemble(plan, splits, settings.seed, Runner(workers, progress))
     predictions = np.full(dataset.n_rows, np.nan)
     predictions[ensemble.held_out_rows] = dataset.targets[0].decode(ensemble.held_out_outputs)

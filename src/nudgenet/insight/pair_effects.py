@@ -39,7 +39,7 @@ class PairEffect:
 
 def usual_pairs(model: Model) -> list[Pair]:
     """Those that training found, strongest first, and then any map that it did not."""
-    found = list(getattr(model, "pairs", ()))
+    found = list(model.pairs)
     maps = coordinates(model.encoder.columns)
     return found + [pair for pair in maps if pair not in found and pair[::-1] not in found]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nudgenet.engine import Direct, Head, Net, Shape
+from nudgenet.engine import Axis, Direct, Grid, Head, Net, Shape
 from nudgenet.insight.rows import position_of
 from nudgenet.model.model import Model
 
@@ -19,10 +19,17 @@ class Places(NamedTuple):
     slots: np.ndarray
     codes: np.ndarray
 
-    def within(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers and positions that this shape's first layer takes."""
-        numbers, positions = self.numbers, self.positions
-        return numbers[numbers < len(shape.number_rows)], positions[positions < len(shape.curves)]
+    def first_numbers(self, shape: Shape) -> np.ndarray:
+        """Those that this shape's first layer takes."""
+        return self.numbers[self.numbers < len(shape.number_rows)]
+
+    def renumbered(self, axis: Axis) -> Axis:
+        """A grid's axis, for a network that has only these inputs."""
+        if not axis.is_code:
+            return axis._replace(source=int(np.searchsorted(self.positions, axis.source)))
+        first_code = round(-axis.shift)
+        shift = -float(np.searchsorted(self.codes, first_code))
+        return axis._replace(source=int(np.searchsorted(self.slots, axis.source)), shift=shift)
 
 
 def member_index(model: Model, member: int | None) -> int:
@@ -35,16 +42,22 @@ def member_index(model: Model, member: int | None) -> int:
 def _ending_at(
     net: Net, layer: int, units: np.ndarray, heads: Sequence[Head], is_direct: bool
 ) -> Net:
+    """`units` are in any order."""
+    grids = net.grids
+    if layer == 0 and net.shape.grids:
+        grids = np.pad(grids, ((0, 0), (0, net.shape.widths[0] - grids.shape[1])))[:, units]
     shape = replace(
         net.shape,
         widths=(*net.shape.widths[:layer], len(units)),
         activations=net.shape.activations[: layer + 1],
         heads=tuple(heads),
+        grid_width=grids.shape[1],
         direct=net.shape.direct if is_direct else Direct(n_own=net.shape.direct.n_own),
     )
     *below, last = net.layers[: layer + 1]
     layers = [*below, (last.weights[:, units], last.bias[units])]
-    return Net.from_layers(shape, layers, direct=net.direct[:, units] if is_direct else None)
+    direct = net.direct[:, units] if is_direct else None
+    return net.rebuilt(shape, layers=layers, direct=direct, grids=grids)
 
 
 def up_to(net: Net, layer: int, units: np.ndarray | None = None) -> Net:
@@ -56,18 +69,23 @@ def up_to(net: Net, layer: int, units: np.ndarray | None = None) -> Net:
 def first_sums(net: Net) -> Net:
     """A network that predicts the first layer's sums, before their activation."""
     first = up_to(net, 0)
-    return Net.from_layers(replace(first.shape, activations=("identity",)), first.layers)
+    return first.rebuilt(replace(first.shape, activations=("identity",)))
 
 
 def narrowed(net: Net, kept: Places) -> Net:
     """The network with only some inputs, which are given in order, and its codes renumbered.
+
+    They must include those of its grids.
 
     Its numbers are: what the other inputs add to the first layer's sums; those of `kept` that the
     first layer takes; and then the direct ones.
     """
     shape, (first, *later) = net.shape, net.layers
     width, n_direct = shape.widths[0], len(shape.direct.columns)
-    numbers, positions = kept.within(shape)
+    numbers, positions = (
+        kept.first_numbers(shape),
+        kept.positions[kept.positions < len(shape.curves)],
+    )
     curves = [first.weights[shape.curve_rows[index]] for index in positions]
     table = [net.embeddings[kept.codes], *curves, np.eye(width), net.number_weights[numbers]]
     n_numbers = width + len(numbers) + n_direct
@@ -77,9 +95,10 @@ def narrowed(net: Net, kept: Places) -> Net:
         curves=tuple(shape.curves[index] for index in positions),
         n_codes=len(kept.codes),
         n_slots=len(kept.slots),
+        grids=tuple(Grid(*map(kept.renumbered, grid)) for grid in shape.grids),
         direct=Direct(tuple(range(n_numbers - n_direct, n_numbers)), n_own=n_direct),
     )
-    return Net.from_layers(narrow, [(np.vstack(table), first.bias), *later], direct=net.direct)
+    return net.rebuilt(narrow, layers=[(np.vstack(table), first.bias), *later])
 
 
 def above(net: Net, layer: int) -> Net:

@@ -1,5 +1,6 @@
 """`trace`: one row through one network's whole learning loop."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -52,7 +53,17 @@ def _first_layer_inputs(encoder: Encoder, shape: Shape, shares: np.ndarray) -> l
     for number, (owner, name) in encoder.extra.names.items():
         if number < len(shape.number_rows) and shares[at := shape.number_rows[number]]:
             inputs.append(Input(encoder.columns[owner].name, name, float(shares[at]), at))
-    return inputs
+    return inputs + list(_grid_inputs(encoder, shape, shares))
+
+
+def _grid_inputs(encoder: Encoder, shape: Shape, shares: np.ndarray) -> Iterator[Input]:
+    for grid, rows in zip(shape.grids, shape.grid_rows, strict=True):
+        first = shape.number_rows.stop + rows.start
+        down, across = (encoder.column_of(axis).name for axis in grid)
+        for point in np.flatnonzero(shares[first : first + len(rows)]).tolist():
+            above, beside = divmod(point, grid.across.n_points)
+            name = f"{down} by {across}, point {above + 1},{beside + 1}"
+            yield Input(down, name, float(shares[first + point]), first + point)
 
 
 def _narrowed(layer: LayerStep, used: list[int]) -> LayerStep:

@@ -30,7 +30,7 @@ def _places(encoder: Encoder, columns: Iterable[int]) -> Places:
 class _NarrowMember:
     def __init__(self, net: Net, kept: Places, rows: Inputs, sums: np.ndarray) -> None:
         self._net, self._slots = narrowed(net, kept), kept.slots
-        self._numbers, self._positions = kept.within(net.shape)
+        self._numbers, self._positions = kept.first_numbers(net.shape), kept.positions
         self._direct = np.array(net.shape.direct.columns, int)
         self._new_codes = np.full(net.shape.n_codes + 1, -1, np.int32)  # The last is for -1.
         self._new_codes[kept.codes] = np.arange(len(kept.codes))
@@ -59,11 +59,21 @@ class Variants:
     def _sums(self) -> list[np.ndarray]:
         return [first_sums(net).predict(self._rows) for net in self._nets]
 
+    @cached_property
+    def _is_on_a_grid(self) -> list[bool]:
+        """For each column. A grid's term depends on two, so every narrow network keeps them all."""
+        axes = [axis for net in self._nets for grid in net.shape.grids for axis in grid]
+        sources = {(axis.is_code, axis.source) for axis in axes}
+        return [
+            any(source in (own.slots if is_code else own.positions) for is_code, source in sources)
+            for own in self._encoder.indices
+        ]
+
     def _members_for(self, columns: Iterable[int]) -> list[_NarrowMember]:
         runs = frozenset(column // NEIGHBOURS for column in columns)
         if runs not in self._members:
             kept = np.isin(np.arange(len(self._encoder.columns)) // NEIGHBOURS, list(runs))
-            places = _places(self._encoder, np.flatnonzero(kept))
+            places = _places(self._encoder, np.flatnonzero(kept | self._is_on_a_grid))
             pairs = zip(self._nets, self._sums, strict=True)
             self._members[runs] = [
                 _NarrowMember(net, places, self._rows, own) for net, own in pairs

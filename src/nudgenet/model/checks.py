@@ -39,6 +39,22 @@ def check_direct(shape: Shape, weights: np.ndarray | None) -> None:
         insist(np.isfinite(weights).all(), "a weight is not a finite number")
 
 
+def check_grids(shape: Shape, n_positions: int, weights: np.ndarray) -> None:
+    for axis in (axis for grid in shape.grids for axis in grid):
+        insist(
+            0 <= axis.source < (shape.n_slots if axis.is_code else n_positions)
+            and 0 < axis.end <= len(weights)
+            and not (axis.is_code and (axis.stretch != 1 or axis.shift % 1)),
+            "its grids do not match its inputs",
+        )
+    insist(
+        weights.shape == (sum(grid.n_points for grid in shape.grids), shape.grid_width)
+        and shape.grid_width <= shape.widths[0],
+        "its schema does not match its weights",
+    )
+    insist(np.isfinite(weights).all(), "a weight is not a finite number")
+
+
 def check_shape(shape: Shape, n_curves: int, layers: Sequence[Sequence[np.ndarray]]) -> None:
     """Nothing is allocated until every declared size has matched a tensor really present."""
     insist(1 <= len(layers) <= MAX_DEPTH + 1, f"it must have at most {MAX_DEPTH} hidden layers")

@@ -11,11 +11,11 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from nudgenet.engine import Curve, Direct, Net, Shape
+from nudgenet.engine import Curve, Direct, Grid, Net, Shape
 from nudgenet.errors import NudgeError
 from nudgenet.features.encoder import Encoder
 from nudgenet.io.writing import replacing
-from nudgenet.model.checks import check_direct, check_schema, check_shape
+from nudgenet.model.checks import check_direct, check_grids, check_schema, check_shape
 from nudgenet.model.migrations import FORMAT_VERSION, migrated
 from nudgenet.model.state import ModelState
 from nudgenet.model.summary import Summary
@@ -30,6 +30,7 @@ class _Member(msgspec.Struct, omit_defaults=True):
     activations: tuple[str, ...]
     curves: tuple[Curve, ...]
     direct: Direct | None = None
+    grids: tuple[Grid, ...] = ()
 
 
 class _Schema(msgspec.Struct):
@@ -57,7 +58,11 @@ def _checksum(schema: bytes, tensors: Mapping[str, np.ndarray]) -> str:
 def _described(net: Net, share: float) -> _Member:
     shape = net.shape
     return _Member(
-        share, shape.activations, shape.curves, shape.direct if any(shape.direct) else None
+        share,
+        shape.activations,
+        shape.curves,
+        shape.direct if any(shape.direct) else None,
+        shape.grids,
     )
 
 
@@ -66,6 +71,8 @@ def _tensors(net: Net) -> Iterator[tuple[str, np.ndarray]]:
         yield from ((f"layer{index}.{part}", values) for part, values in layer._asdict().items())
     if net.shape.direct.columns:
         yield "direct", net.direct
+    if net.shape.grids:
+        yield "grids", net.grids
 
 
 def to_bytes(model: ModelState) -> bytes:
@@ -115,6 +122,7 @@ def _rebuild_member(schema: _Schema, member: int, tensors: Mapping[str, np.ndarr
         [tensors[f"member{member}.layer{index}.{part}"] for part in ("weights", "bias")]
         for index in range(len(described.activations))
     ]
+    grids = tensors[f"member{member}.grids"] if described.grids else np.empty((0, 0))
     shape = Shape(
         encoder.n_numbers,
         tuple(len(bias) for _, bias in layers),
@@ -124,11 +132,14 @@ def _rebuild_member(schema: _Schema, member: int, tensors: Mapping[str, np.ndarr
         encoder.n_codes,
         encoder.n_slots,
         described.direct or Direct(),
+        described.grids,
+        grids.shape[-1],
     )
     direct = tensors[f"member{member}.direct"] if shape.direct.columns else None
     check_direct(shape, direct)
     check_shape(shape, encoder.scaler.n_curves, layers)
-    return Net.from_layers(shape, layers, direct=direct)
+    check_grids(shape, encoder.scaler.n_curves, grids)
+    return Net.from_layers(shape, layers, direct=direct, grids=grids)
 
 
 def is_model_file(path: str) -> bool:

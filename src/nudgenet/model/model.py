@@ -53,6 +53,13 @@ class Model(ModelState):
     def _slices(self) -> list[slice]:
         return output_slices(self.targets)
 
+    @cached_property
+    def pairs(self) -> tuple[tuple[str, str], ...]:
+        """The pairs of columns that training gave a grid, strongest first."""
+        grids = [grid for net in self.members for grid in net.shape.grids]
+        names = [[self.encoder.column_of(axis).name for axis in grid] for grid in grids]
+        return tuple(dict.fromkeys((down, across) for down, across in names))
+
     def target(self, name: str) -> Target:
         names = [target.name for target in self.targets]
         if name not in names:

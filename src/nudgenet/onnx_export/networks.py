@@ -1,11 +1,12 @@
 """The forward pass inside the graph, and the answers that it gives."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import LOSSES, Net
+from nudgenet.engine import LOSSES, Axis, Grid, Net
 from nudgenet.model.model import Model
 from nudgenet.onnx_export.preparation import Prepared
 from nudgenet.targets import Target, output_slices
@@ -19,12 +20,36 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def _neighbours(axis: Axis, inputs: Prepared) -> list[tuple[Any, Any]]:
+    """The points that each row falls between, and their shares. Off the grid those are zero."""
+    values = (inputs.codes if axis.is_code else inputs.positions)[:, axis.source]
+    place = values.astype(np.float64) * axis.stretch + axis.shift
+    is_on, below = (place >= 0) & (place < axis.end), np.floor(place.clip(0, axis.end - 1e-9))
+    points = [below] if axis.is_code else [below, below + 1]
+    return [(point, np.where(is_on, 1 - abs(place - point), 0)) for point in points]
+
+
+def _grid_terms(grid: Grid, points: np.ndarray, inputs: Prepared) -> Iterator[Any]:
+    downs, acrosses = (_neighbours(axis, inputs) for axis in grid)
+    table = downs[0][0].graph.tensor(points)
+    for (above, down), (beside, across) in itertools.product(downs, acrosses):
+        rows = (above * grid.across.n_points + beside).astype(np.int64)
+        yield table[rows] * (down * across).astype(np.float32)[:, None]
+
+
 def _first_layer_terms(net: Net, inputs: Prepared) -> Iterator[Any]:
     shape, n_numbers = net.shape, len(net.number_weights)
     if n_numbers:
         numbers = inputs.numbers[:, 0:n_numbers] if shape.direct.n_own else inputs.numbers
         yield numbers @ net.number_weights
-    if shape.curves:
+    if shape.grids:
+        terms = (
+            term
+            for grid, rows in zip(shape.grids, shape.grid_rows, strict=True)
+            for term in _grid_terms(grid, net.grids[rows], inputs)
+        )
+        yield sum(terms) @ np.eye(shape.grid_width, shape.widths[0])
+    if any(curve.n_rows for curve in shape.curves):
         # Each row of a curve's table has a share that falls from 1 to 0 over the distance of a row.
         rows = [
             (index, curve.stretch, row - curve.shift)

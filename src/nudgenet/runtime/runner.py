@@ -53,7 +53,7 @@ class Runner:
         self.seconds_reserved = 0.0  # For later stages.
         self._started = now() if started is None else started
         self._limit = (time_limit or math.inf) * (1 - _FINISHING)
-        self._done, self._is_stopped = 0.0, False
+        self.done, self._is_stopped = 0.0, False
 
     @property
     def time_used(self) -> float:
@@ -73,7 +73,7 @@ class Runner:
             done = sum(
                 each.schedule.rows_done / each.schedule.rows_planned for each in tasks
             ) / len(tasks)
-            done = min(max(self._done + part * done, self.time_used), 1)
+            done = min(max(self.done + part * done, self.time_used), 1)
             try:
                 self._progress(Progress(done, *latest.latest_losses))
             except StopIteration:
@@ -143,5 +143,5 @@ class Runner:
         finally:
             for future in running:
                 future.cancel()
-        self._done += part
+        self.done += part
         return latest

@@ -21,6 +21,7 @@ from nudgenet.targets import Target, by_target
 from nudgenet.training.calibration import validation_of
 from nudgenet.training.direct import Outlook, with_outlooks
 from nudgenet.training.ensemble import finished_net
+from nudgenet.training.inputs.choice import InputChoice
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
 
@@ -102,7 +103,8 @@ def _widening(
 
 def _predict_later(
     backtest: Backtest,
-    recipes: Sequence[tuple[Recipe, int]],
+    recipes: Sequence[Recipe],
+    choice: InputChoice,
     seed: int,
     runner: Runner,
     part: float,
@@ -112,8 +114,8 @@ def _predict_later(
     rows = np.arange(earlier.n_rows)
     fold = Fold([Block(earlier.examples, rows)], len(rows), Block(earlier.examples, rows[:0]))
     members = [
-        Member(recipe, schema, len(rows), (seed, 4, index), last_epoch)
-        for index, (recipe, last_epoch) in enumerate(recipes)
+        Member(recipe, schema, len(rows), (seed, 4, index), choice=choice)
+        for index, recipe in enumerate(recipes)
         if runner.has_time
     ]
     members = [
@@ -141,7 +143,8 @@ def _moves(later: Dataset, patterns: Patterns) -> np.ndarray:
 def run_backtest(
     schema: Schema,
     targets: Sequence[Target],
-    recipes: Sequence[tuple[Recipe, int]],
+    recipes: Sequence[Recipe],
+    inputs: InputChoice,
     runner: Runner,
     part: float,
 ) -> tuple[list[Outlook], dict[str, Validation]]:
@@ -149,7 +152,9 @@ def run_backtest(
     outlooks, scores, backtest = untested_outlooks(schema), {}, schema.backtest
     if not (backtest and recipes):
         return outlooks, {}
-    if (predicted := _predict_later(backtest, recipes, schema.settings.seed, runner, part)) is None:
+    inputs = inputs.for_encoder(schema.encoder, backtest.earlier.encoder)
+    predicted = _predict_later(backtest, recipes, inputs, schema.settings.seed, runner, part)
+    if predicted is None:
         return outlooks, {}
     later = backtest.later
     extra = later.examples.inputs.numbers[:, later.encoder.scaler.n_numbers :]

@@ -58,7 +58,7 @@ def _with_fixed(net: Net, rows: dict[int, np.ndarray]) -> Net:
     weights = dict(zip(direct.columns, net.direct, strict=True)) | rows
     direct = direct._replace(fixed=tuple(at for at in weights if at not in direct.learned))
     shape = replace(net.shape, direct=direct)
-    return Net.from_layers(shape, net.layers, direct=[weights[at] for at in direct.columns])
+    return net.rebuilt(shape, direct=[weights[at] for at in direct.columns])
 
 
 def with_doubts(net: Net, schema: Schema) -> Net:
@@ -78,7 +78,9 @@ def _mean_first_layer(
         scaled([encoder.scales[indices.series.start]], np.array([_trend_of(encoder).last]))[0],
     )
     shift = (weights @ inputs.numbers[:, number] - last) * net.number_weights[number]
-    if net.shape.curves and encoder.scales[number].has_curve:
+    if net.shape.curves and any(
+        len(net.curves[at]) for at in indices.positions[: encoder.scales[number].has_curve]
+    ):
         curve, table = net.shape.curves[at := indices.positions[0]], net.curves[at]
         places = np.append(inputs.positions[:, at], 1) * curve.stretch + curve.shift
         below, shares = places.astype(int), np.append(weights, -1)

@@ -11,12 +11,13 @@ from nudgenet.engine import Net
 from nudgenet.model.summary import History
 from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of
+from nudgenet.training.inputs.choice import EVERY_COLUMN, InputChoice, agreed
 from nudgenet.training.member import Member
 from nudgenet.training.plan import Plan
 from nudgenet.training.recipe import Recipe
+from nudgenet.training.rounds import select
 from nudgenet.training.selection import (
     Candidate,
-    fit_candidates,
     held_out_rows,
     with_ensemble_weights,
 )
@@ -27,7 +28,7 @@ from nudgenet.training.spreads import (
     normalized_average,
 )
 
-_LEAST_WEIGHT = 0.06  # Below this a recipe costs more at prediction than it adds.
+_LEAST_WEIGHT = 0.15  # Of the best's. Below this a recipe costs more at prediction than it adds.
 _FOLD_MEMBER_VOTE = 0.7  # Against a refit member's 1, for having seen fewer rows.
 _REFITS_TO_SPARE_ONE = 4
 
@@ -39,7 +40,8 @@ class Ensemble:
     history: list[History]
     held_out_rows: np.ndarray
     held_out_outputs: np.ndarray  # Each row's, from networks that never trained on it.
-    recipes: Sequence[tuple[Recipe, int]] = ()  # Those chosen, in proportion, and their epochs.
+    recipes: Sequence[Recipe] = ()  # Those chosen, in proportion.
+    choice: InputChoice = EVERY_COLUMN  # Of the weightiest.
 
 
 def finished_net(member: Member, dataset: Dataset) -> Net:
@@ -52,17 +54,20 @@ def selection_folds(plan: Plan, splits: Splits) -> list[Fold]:
     return [splits.fold(index) for index in range(min(plan.n_folds, splits.n_folds))]
 
 
-def _selection_part(plan: Plan, folds: list[Fold]) -> float:
-    """The share of the job that comes before refitting."""
-    n_members = len(plan.recipes) * len(folds)
+def _selection_part(plan: Plan) -> float:
+    """The share of the job that comes before refitting, if every round is run."""
+    n_members = 2 * plan.n_finalists * plan.n_folds
     return (1 - plan.backtest_part) * n_members / (n_members + plan.n_refits)
 
 
 def _selected(candidates: list[Candidate], plan: Plan) -> list[Candidate]:
-    candidates = with_ensemble_weights(candidates)
+    """The best first."""
+    candidates = with_ensemble_weights(sorted(candidates, key=lambda each: each.loss))
     if plan.n_members and plan.keeps_fold_members:  # All must stay, so all must count.
-        return [replace(each, weight=max(each.weight, _LEAST_WEIGHT / 4)) for each in candidates]
-    return [each for each in candidates if each.weight >= _LEAST_WEIGHT]
+        kept = candidates[: plan.n_members - plan.n_refits]
+        return [replace(each, weight=max(each.weight, _LEAST_WEIGHT / 4)) for each in kept]
+    least = _LEAST_WEIGHT * candidates[0].weight
+    return [each for each in candidates[: 2 * plan.n_finalists] if each.weight >= least]
 
 
 def _allocation(weights: list[float], n_refits: int) -> list[int]:
@@ -118,9 +123,7 @@ def refit(
     dataset, folds = splits.dataset, selection_folds(plan, splits)
     candidates = _selected(candidates, plan)
     allocation = _allocation([each.weight for each in candidates], plan.n_refits)
-    refit_recipes = [
-        (each.recipe, plan.last_epoch(each.recipe, each.best_epoch)) for each in candidates
-    ]
+    recipes = [plan.refit_recipe(each.recipe, each.best_epoch) for each in candidates]
     own_folds = [splits.whole()] * len(allocation)
     # One network errs more than an average does, so a lone winner's errors would make intervals
     # too wide. Where there are enough refits, the first is a held-out member instead.
@@ -131,11 +134,11 @@ def refit(
         own_folds[0] = folds[0]
     members = [
         Member(
-            refit_recipes[chosen][0],
+            recipes[chosen],
             dataset.schema,
             fold.n_training_rows,
             (seed, 1, index),
-            refit_recipes[chosen][1],
+            choice=agreed(candidates[chosen].choices),
         )
         for index, (chosen, fold) in enumerate(zip(allocation, own_folds, strict=True))
         if runner.has_time
@@ -143,7 +146,7 @@ def refit(
     members = runner.run(
         members,
         own_folds[: len(members)],
-        1 - plan.backtest_part - _selection_part(plan, folds),
+        1 - plan.backtest_part - runner.done,
         True,
     )
     refits = {each: own for each, own in zip(members, allocation, strict=False) if each.is_finished}
@@ -166,12 +169,12 @@ def refit(
         [member.stopping.history for each in candidates for member in each.members],
         rows,
         outputs[first],
-        [refit_recipes[index] for index in _allocation([each.weight for each in candidates], 4)],
+        [recipes[index] for index in _allocation([each.weight for each in candidates], 4)],
+        agreed(candidates[0].choices),
     )
 
 
 def fit_ensemble(plan: Plan, splits: Splits, seed: int, runner: Runner) -> Ensemble:
-    folds = selection_folds(plan, splits)
-    part = _selection_part(plan, folds)
-    candidates = fit_candidates(plan.recipes, folds, splits.dataset, (seed, 0), runner, part)
+    folds, part = selection_folds(plan, splits), _selection_part(plan)
+    candidates = select(plan, folds, splits.dataset, seed, runner, part)
     return refit(candidates, plan, splits, seed, runner)

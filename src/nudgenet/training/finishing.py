@@ -23,7 +23,9 @@ def finish(ensemble: Ensemble, plan: Plan, splits: Splits, runner: Runner) -> Mo
     encoder = measure_doubts(nets[model.shares.index(max(model.shares))], schema, targets)
     if trend := encoder.extrapolation.trend:
         recipes = plan.backtest_recipes(ensemble.recipes)
-        outlooks, later = run_backtest(schema, targets, recipes, runner, plan.backtest_part)
+        outlooks, later = run_backtest(
+            schema, targets, recipes, ensemble.choice, runner, plan.backtest_part
+        )
         examples = splits.whole().training[0].examples
         nets = [with_outlooks(net, schema, outlooks, examples) for net in nets]
         summary = structs.replace(summary, time=encoder.columns[trend.column].name, later=later)

@@ -10,6 +10,8 @@ from nudgenet.engine import LOSSES, Curve, Head, Learner, Net, ParameterGroup, S
 from nudgenet.features.encoder import Encoder
 from nudgenet.targets import Target, heads_of, output_slices
 from nudgenet.training.direct import direct_path, initialize_direct
+from nudgenet.training.inputs.choice import InputChoice
+from nudgenet.training.inputs.pairs import grid_of
 from nudgenet.training.recipe import Recipe
 
 _BETAS = (0.9, 0.99)
@@ -19,6 +21,8 @@ _BIAS_START, _HIDDEN_START = 0.5, 1.4
 _NUMBER_RATE, _WHITENED_RATE, _OUTPUT_RATE = 0.5, 2.5, 0.7
 _DIRECT_RATE = 0.005  # Its lines start right, and faster steps would trade them with the curves.
 _MOST_CODES_UPDATED_TOGETHER = 64
+_GRID_WIDTH = 16
+_CURVE_PERIOD, _FINE_CURVE_PERIOD, _GRID_PERIOD = 2, 4, 8  # Steps between updates.
 _WIDEST_WHITENED = 256  # Whitening costs the cube of the width, and a step only its square.
 
 
@@ -29,19 +33,37 @@ def _smoothed(head: Head, target: Target) -> Head:
     return head._replace(smoothing=_SMOOTHING * len(target.guess) * min(target.guess))
 
 
+def _curves(
+    recipe: Recipe, encoder: Encoder, unused: frozenset[int], rng: np.random.Generator
+) -> tuple[Curve, ...]:
+    return tuple(
+        Curve(0.0) if index in unused else Curve.over(len(scale.knots), recipe.bins, rng)
+        for index, column in enumerate(encoder.columns)
+        for scale in column.scales
+        if scale.has_curve and recipe.bins
+    )
+
+
 def _shape(
-    recipe: Recipe, encoder: Encoder, heads: tuple[Head, ...], rng: np.random.Generator
+    recipe: Recipe,
+    encoder: Encoder,
+    heads: tuple[Head, ...],
+    choice: InputChoice,
+    rng: np.random.Generator,
 ) -> Shape:
-    scales = [scale for scale in encoder.scales if scale.has_curve and recipe.bins]
+    widths = (*recipe.hidden, sum(head.width for head in heads))
+    grids = tuple(grid_of(encoder, pair, rng) for pair in choice.pairs)
     return Shape(
         encoder.n_numbers,
-        (*recipe.hidden, sum(head.width for head in heads)),
+        widths,
         (*[recipe.activation] * len(recipe.hidden), "identity"),
         heads,
-        tuple(Curve.over(len(scale.knots), recipe.bins, rng) for scale in scales),
+        _curves(recipe, encoder, choice.unused, rng),
         encoder.n_codes,
         encoder.n_slots,
         direct_path(encoder),
+        grids,
+        min(_GRID_WIDTH, widths[0]) if grids else 0,
     )
 
 
@@ -55,10 +77,23 @@ def _best_logits(target: Target) -> np.ndarray | float:
     return 0.0
 
 
-def _start(recipe: Recipe, shape: Shape, schema: Schema, rng: np.random.Generator) -> Net:
+def _fan_in(shape: Shape, encoder: Encoder, unused: frozenset[int]) -> int:
+    n_unused = sum(len(encoder.indices[column].numbers) or 1 for column in unused)
+    return max(shape.fan_in - n_unused, 1)
+
+
+def _unused_numbers(encoder: Encoder, unused: frozenset[int]) -> list[int]:
+    return [at for column in unused for at in encoder.indices[column].numbers]
+
+
+def _start(
+    recipe: Recipe, shape: Shape, schema: Schema, unused: frozenset[int], rng: np.random.Generator
+) -> Net:
     """Its first answer is the average, and any straight lines."""
     net, targets = Net(shape), schema.targets
-    net.initialize(recipe.start, _HIDDEN_START, _BIAS_START * recipe.start, rng)
+    gain = recipe.start * (shape.fan_in / _fan_in(shape, schema.encoder, unused)) ** 0.5
+    net.initialize(gain, _HIDDEN_START, _BIAS_START * recipe.start, rng)
+    net.number_weights[_unused_numbers(schema.encoder, unused)] = 0
     for target, own in zip(targets, output_slices(targets), strict=True):
         net.layers[-1].bias[own] = _best_logits(target)
     initialize_direct(net, schema)
@@ -70,26 +105,40 @@ def _rate_for(fan_in: int) -> float:
     return (64 / fan_in) ** 0.5
 
 
-def _input_groups(recipe: Recipe, shape: Shape, encoder: Encoder) -> Iterator[ParameterGroup]:
-    """A group for each column's embeddings, for each curve, and for each number's weights."""
+def _input_groups(
+    recipe: Recipe, shape: Shape, encoder: Encoder, choice: InputChoice
+) -> Iterator[ParameterGroup]:
+    """A group for each column's embeddings, each curve, each grid, and each number's weights."""
     group = partial(ParameterGroup, decay=recipe.weight_decay, gain_rate=recipe.gain_rate)
-    factor = _rate_for(shape.fan_in)
-    for codes in (indices.codes for indices in encoder.indices if indices.codes):
-        is_sparse = len(codes) > _MOST_CODES_UPDATED_TOGETHER
-        rule = "adamw" if is_sparse else "column"
-        yield group("embeddings", rule, codes, recipe.code_rate * factor, is_sparse=is_sparse)
+    lookup = partial(group, decay=recipe.weight_decay + recipe.lookup_decay)
+    factor = _rate_for(_fan_in(shape, encoder, choice.unused))
+    for column, codes in enumerate(indices.codes for indices in encoder.indices):
+        if codes and column not in choice.unused:
+            is_sparse = len(codes) > _MOST_CODES_UPDATED_TOGETHER
+            rate = recipe.code_rate * factor * choice.rates.get(column, 1)
+            rule = "adamw" if is_sparse else "column"
+            yield lookup("embeddings", rule, codes, rate, is_sparse=is_sparse)
     for index, curve in enumerate(shape.curves):
-        reach = recipe.smoothness * curve.stretch  # In rows.
-        rate = recipe.curve_rate / max(reach, 1) ** 0.5 * factor
-        yield group(f"curve{index}", "column", rate=rate, carry=np.exp(-1 / reach))
-    for row in range(len(shape.number_rows)):
+        if reach := recipe.smoothness * curve.stretch:  # In rows.
+            rate, carry = recipe.curve_rate / max(reach, 1) ** 0.5 * factor, np.exp(-1 / reach)
+            period = _FINE_CURVE_PERIOD if recipe.bins > 100 else _CURVE_PERIOD
+            yield lookup(f"curve{index}", "column", rate=rate, period=period, carry=carry)
+    for index, rate in enumerate(recipe.grid_rate * np.sqrt([pair.gain for pair in choice.pairs])):
+        yield ParameterGroup(
+            f"grid{index}", "column", None, rate, recipe.grid_decay, period=_GRID_PERIOD
+        )
+    for row in sorted(
+        {*range(len(shape.number_rows))} - {*_unused_numbers(encoder, choice.unused)}
+    ):
         yield group("dense0.weights", "column", range(row, row + 1), _NUMBER_RATE * factor)
 
 
-def _groups(recipe: Recipe, shape: Shape, encoder: Encoder) -> list[ParameterGroup]:
+def _groups(
+    recipe: Recipe, shape: Shape, encoder: Encoder, choice: InputChoice
+) -> list[ParameterGroup]:
     if recipe.optimizer == "sgd":
         return plain_groups(shape, "sgd", decay=recipe.weight_decay)
-    groups = list(_input_groups(recipe, shape, encoder))
+    groups = list(_input_groups(recipe, shape, encoder, choice))
     if shape.direct.learned:
         groups.append(ParameterGroup("direct", "adamw", rate=_DIRECT_RATE))
     for index, (n_inputs, width) in enumerate(shape.layer_sizes):
@@ -111,6 +160,7 @@ def new_learner(
     recipe: Recipe,
     schema: Schema,
     rng: np.random.Generator,
+    choice: InputChoice,
     start: Net | None = None,
 ) -> Learner:
     """It begins at random, or with the shape and weights of `start`."""
@@ -119,10 +169,12 @@ def new_learner(
     if start:
         net = start.with_heads(heads)
     else:
-        net = _start(recipe, _shape(recipe, encoder, heads, rng), schema, rng)
+        net = _start(
+            recipe, _shape(recipe, encoder, heads, choice, rng), schema, choice.unused, rng
+        )
     return Learner(
         net,
-        _groups(recipe, net.shape, encoder),
+        _groups(recipe, net.shape, encoder, choice),
         recipe.batch_size,
         betas=_BETAS,
         dropout=recipe.dropout,

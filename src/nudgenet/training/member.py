@@ -14,6 +14,7 @@ from nudgenet.errors import NudgeError
 from nudgenet.runtime.schedule import Schedule
 from nudgenet.training.early_stopping import EarlyStopping
 from nudgenet.training.initialisation import new_learner
+from nudgenet.training.inputs.choice import EVERY_COLUMN, InputChoice
 from nudgenet.training.recipe import Recipe
 from nudgenet.training.sampler import Sampler
 
@@ -38,16 +39,19 @@ class Member:
         last_epoch: int | None = None,
         keeps_every_epoch: bool = False,
         start: Net | None = None,
+        choice: InputChoice = EVERY_COLUMN,
     ) -> None:
         recipe = replace(recipe, batch_size=min(recipe.batch_size, n_rows))
+        if not recipe.chooses_inputs:
+            choice = InputChoice(rates=choice.rates)
         rng = np.random.default_rng(seed)
-        self.learner = new_learner(recipe, schema, rng, start)
+        self.learner = new_learner(recipe, schema, rng, choice, start)
         self.best: Net = self.learner.net.copy()
         self.schedule = Schedule(
             recipe.batch_size,
             recipe.learning_rate,
-            rows_scheduled=recipe.epochs * n_rows,
-            rows_planned=(last_epoch or recipe.epochs) * n_rows,
+            rows_scheduled=max(round(recipe.epochs * n_rows), 1),
+            rows_planned=max(round(min(last_epoch or recipe.epochs, recipe.epochs) * n_rows), 1),
         )
         self.stopping = EarlyStopping(patience_epochs=max(recipe.patience * recipe.epochs, 3))
         self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch: the best, or every one.

@@ -1,8 +1,9 @@
 """How much training a table gets, from its size and the effort asked for, never from a clock."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings
 from nudgenet.targets import heads_of
 from nudgenet.training.recipe import (
+    AMPLE,
     CAUTIOUS,
     DETAILED,
     FINE,
@@ -25,24 +27,47 @@ from nudgenet.training.recipe import (
 TINY, SMALL, LARGE, HUGE = 700, 2_000, 200_000, 1_000_000  # Rows.
 MAX_HIDDEN_WEIGHTS = 250_000_000  # In all the networks. Each weight takes 20 bytes to train.
 _FEW_EVENTS = 100
-_AMPLE = 10_000  # Rows of which an eighth is enough to compare recipes on.
+_ENOUGH_TO_COMPARE = 10_000  # Rows of which an eighth is enough to compare recipes on.
 _WIDE = 100  # Columns.
-_MAX_HELD_OUT = 40_000
+_STEPS = 64  # In an epoch, for which the recipes' decays are set.
+_SEVERAL_OUTPUTS, _MANY_OUTPUTS = 5, 20
+_N_PILOTS = 2
+_MAX_HELD_OUT = 25_000
 _MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
 _SGD_RATE = 0.05
-_OVERRUN = 1.3
+_OVERRUN = 2.0
+_ROUNDS = {  # A factor on each round's epochs, and the widths of its networks.
+    "fast": [(0.3, (32, 32))],
+    "balanced": [(0.08, (32, 16)), (0.24, (32, 32)), (0.7, (64, 32)), (2.0, (64, 64))],
+    "best": [
+        (0.08, (32, 32)),
+        (0.24, (64, 32)),
+        (0.7, (64, 64)),
+        (2.0, (128, 64)),
+        (4.0, (128, 128)),
+    ],
+}
+_N_REFITS = {"fast": 0, "balanced": 6, "best": 12}
+_N_FINALISTS = {"fast": 2, "balanced": 2, "best": 4}
+_SINGLE = 1.5
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The recipes are compared on `n_folds` folds. Then the best are refitted on every row."""
+    """Recipes are compared on `n_folds` folds, in rounds. Then the best are refitted on every row.
 
-    recipes: tuple[Recipe, ...]
+    Each round has the same recipes, longer and wider. It is run only if the one before it gained.
+    """
+
+    rounds: tuple[tuple[Recipe, ...], ...]
     validation: float
     n_folds: int
     n_refits: int
     keeps_fold_members: bool  # Whether those that held rows out join the refits in the model.
     n_members: int | None  # Exactly this many, if the user said so.
+    single: Recipe  # For when there is one fit and no selection: a warm start, or a comparison.
+    n_finalists: int = 2  # How many recipes go on after the second round.
+    discards_pilots: bool = False  # Whether the first round serves only to find pairs.
     is_by_time: bool = False
     has_backtest: bool = False
 
@@ -51,23 +76,19 @@ class Plan:
         """Roughly its share of the job."""
         return 0.2 * self.has_backtest
 
-    def backtest_recipes(self, chosen: Sequence[tuple[Recipe, int]]) -> list[tuple[Recipe, int]]:
-        """Of the chosen recipes and their last epochs, as many as cost a quarter of the rest."""
-        n_members = len(self.recipes) * self.n_folds + self.n_refits
-        if n_members >= 8:
-            return list(chosen[: n_members // 8 * 2])
-        recipes = (
-            replace(recipe, epochs=max(last * n_members // 8, 1)) for recipe, last in chosen[:2]
-        )
-        return [(recipe, recipe.epochs) for recipe in recipes]
+    def backtest_recipes(self, chosen: Sequence[Recipe]) -> list[Recipe]:
+        """Of the chosen recipes, as many as cost about a quarter of the rest."""
+        if self.n_refits >= _N_REFITS["balanced"]:
+            return list(chosen[: max(self.n_refits // 6, 1) * 2])
+        return [replace(recipe, epochs=max(recipe.epochs / 4, 1)) for recipe in chosen[:2]]
 
-    def last_epoch(self, recipe: Recipe, best_epoch: int) -> int:
-        """When a refit stops. An average of networks bears more training than one does.
+    def refit_recipe(self, recipe: Recipe, best_epoch: int) -> Recipe:
+        """A schedule that ends at zero covers in two epochs what the first half of it did in one.
 
         Rows later than any seen can make the first epoch look best, yet they must still be learned.
         """
-        least = recipe.epochs // 4 if self.is_by_time else 1
-        return int(np.clip(round(_OVERRUN * best_epoch), least, recipe.epochs))
+        least = recipe.epochs / 2 if self.is_by_time else 0
+        return replace(recipe, epochs=min(max(_OVERRUN * best_epoch, least), recipe.epochs))
 
 
 def _shortening(n_rows: int, n_columns: int) -> float:
@@ -81,34 +102,33 @@ def _recipes(n_rows: int, n_columns: int) -> list[Recipe]:
         return [SMOOTH, STRAIGHT, CAUTIOUS, SELECTIVE if n_columns > _WIDE else DETAILED]
     if n_columns > _WIDE:
         return [SELECTIVE, PLAIN, DETAILED, CAUTIOUS]
-    return [DETAILED, FINE] if n_rows > LARGE else [DETAILED, SMOOTH, FINE, CAUTIOUS]
-
-
-def _variants(effort: str, n_rows: int, n_columns: int) -> list[tuple[Recipe, float, int]]:
-    """Each recipe, with a factor on its epochs and one on its width."""
-    recipes = _recipes(n_rows, n_columns)[: 2 if effort == "fast" or n_rows > LARGE else None]
-    variants = [(recipe, 0.2 if effort == "fast" else 1.0, 1) for recipe in recipes]
-    return variants + [(recipe, 2.0, 2) for recipe in recipes if effort == "best"]
+    return list(AMPLE) if n_rows > LARGE else [DETAILED, SMOOTH, FINE, CAUTIOUS]
 
 
 def _fitted(
     recipe: Recipe,
     length: float,
-    widening: int,
+    widths: tuple[int, ...],
+    least_epochs: float,
     schema: Schema,
     n_rows: int,
     settings: Settings,
 ) -> Recipe:
     """The recipe at this table's scale, with whatever the user set taking precedence."""
     n_outputs = sum(head.width for head in heads_of(schema.targets))
-    width = widening * (128 if n_outputs > 20 or n_rows > LARGE else 64)
+    least_width, widening = 64 * (n_outputs > _SEVERAL_OUTPUTS), 1 + (n_outputs > _MANY_OUTPUTS)
     most_bins = max(_MAX_CURVE_ROWS // max(schema.encoder.scaler.n_curves, 1), 4)
     epochs = recipe.epochs * length * _shortening(n_rows, len(schema.encoder.columns))
     batch_size = np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
+    # Decay acts at every step, and must not forget one end of a long epoch before the other.
+    forgetting = min(_STEPS * float(batch_size) / n_rows, 1)
     recipe = replace(
         recipe,
-        hidden=(width, width),
-        epochs=max(round(epochs), 1),
+        weight_decay=recipe.weight_decay * forgetting**0.4,
+        lookup_decay=recipe.lookup_decay * forgetting**0.4,
+        grid_decay=recipe.grid_decay * forgetting**0.75,
+        hidden=tuple(max(widening * width, least_width) for width in widths),
+        epochs=round(epochs) if epochs > 0.75 else max(epochs, least_epochs),
         batch_size=int(batch_size),
         bins=min(recipe.bins, most_bins),
     )
@@ -120,6 +140,25 @@ def _fitted(
     return replace(recipe, **{name: each for name, each in explicit.items() if each is not None})
 
 
+def _rounds(
+    recipes: Sequence[Recipe], effort: str, fitted: Callable[..., Recipe], settings: Settings
+) -> tuple[tuple[Recipe, ...], ...]:
+    """Only the pilots may see less than every row. With `epochs` set, one round follows them."""
+    first, *later = _ROUNDS[effort]
+    if not later:
+        return (tuple(fitted(recipe, *first, 1) for recipe in recipes),)
+    pilots = tuple(fitted(recipe, *first, 0) for recipe in recipes[:_N_PILOTS])
+    if settings.epochs:
+        usual = fitted(recipes[0], *first, 0, settings=replace(settings, epochs=None)).epochs
+        pilots = tuple(replace(each, epochs=min(usual, settings.epochs / 4)) for each in pilots)
+        later = later[-1:]
+    *shorter, longest = later
+    shorter = [own for own in shorter if fitted(recipes[0], *own, 0).epochs >= 1]
+    return pilots, *(
+        tuple(fitted(each, *own, 1) for each in recipes) for own in (*shorter, longest)
+    )
+
+
 def _is_scant(schema: Schema, n_rows: int) -> bool:
     """Whether one fold would hold too few rows, or too few outside the commonest class."""
     shares = [1 - max(target.guess) for target in schema.targets if target.labels]
@@ -127,8 +166,8 @@ def _is_scant(schema: Schema, n_rows: int) -> bool:
 
 
 def _refuse_oversized(plan: Plan) -> Plan:
-    widths = max((recipe.hidden for recipe in plan.recipes), key=sum)
-    n_members = len(plan.recipes) * plan.n_folds + plan.n_refits
+    widths = max((recipe.hidden for recipe in plan.rounds[-1]), key=sum)
+    n_members = len(plan.rounds[-1]) * plan.n_folds + plan.n_refits
     n_weights = n_members * sum(below * above for below, above in itertools.pairwise(widths))
     if n_weights > MAX_HIDDEN_WEIGHTS:
         raise NudgeError(
@@ -145,37 +184,44 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
     effort, n_members = settings.effort, settings.members
     validation, is_scant = settings.validation_share, _is_scant(schema, n_rows)
     if validation is None:
-        share = 0.125 if n_rows >= (TINY if effort == "fast" else _AMPLE) and not is_scant else 0.2
+        share = (
+            0.125
+            if n_rows >= (TINY if effort == "fast" else _ENOUGH_TO_COMPARE) and not is_scant
+            else 0.2
+        )
         validation = min(share, _MAX_HELD_OUT / n_all)
-    # With no rows held out nothing would notice overfitting, so the schedule is the short one.
-    variants = _variants(effort if validation else "fast", n_rows, len(schema.encoder.columns))
-    recipes = tuple(dict.fromkeys(_fitted(*each, schema, n_all, settings) for each in variants))
-
-    n_folds = 5 if is_scant else 2 if n_rows < SMALL and effort != "fast" else 1
-    n_refits = {"fast": 0, "balanced": 6, "best": 10}[effort]
+    fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
+    recipes = _recipes(n_rows, len(schema.encoder.columns))
+    single = fitted(recipes[0], *((0.3, (32, 32)) if effort == "fast" else (_SINGLE, (64, 64))), 1)
+    recipes = recipes[: min(2 if effort == "fast" else len(recipes), n_members or len(recipes))]
+    n_refits = _N_REFITS[effort]
     if n_rows > LARGE:
-        n_refits = 0 if n_rows > HUGE else n_refits // 3
+        n_refits = 0 if n_rows > HUGE or effort != "best" else 2
+    if not validation:  # Nothing would notice overfitting, so one recipe has the short schedule.
+        rounds, n_refits = _rounds(recipes[:1], "fast", fitted, settings), n_members or n_refits + 2
+        return _refuse_oversized(Plan(rounds, 0.0, 1, n_refits - 1, True, n_members, single))
 
+    rounds = _rounds(recipes, effort, fitted, settings)
+    n_folds = 5 if is_scant else 2 if n_rows < SMALL and effort != "fast" else 1
     # Members that miss the latest rows, or a large part of very few, would only dilute the answer.
     is_by_time = settings.time is not None
     keeps_fold_members = not is_by_time and n_folds == 1
-    if not validation:  # Nothing can compare recipes, so the first recipe is simply trained.
-        return _refuse_oversized(
-            Plan(recipes[:1], 0.0, 1, (n_members or n_refits + 2) - 1, True, n_members)
-        )
+    n_finalists = min(_N_FINALISTS[effort], len(recipes))
     if not keeps_fold_members:
         n_refits = n_members or n_refits + 2
     elif n_members:
-        recipes = recipes[:n_members]
-        n_refits = n_members - len(recipes)
+        n_refits = max(n_members - n_finalists, 0)
     return _refuse_oversized(
         Plan(
-            recipes,
+            rounds,
             validation,
             n_folds,
             n_refits,
             keeps_fold_members,
             n_members,
+            single,
+            n_finalists,
+            len(rounds) > 1 and (bool(settings.epochs) or rounds[0][0].epochs < 1),
             is_by_time,
             schema.backtest is not None,
         )

@@ -11,6 +11,7 @@ from nudgenet.engine import row_losses
 from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of
 from nudgenet.targets.significance import paired_gain
+from nudgenet.training.inputs.choice import InputChoice
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
 
@@ -21,6 +22,7 @@ _TOLERANCE = 1.5  # A recipe this many standard errors behind keeps 61% of the b
 class Candidate:
     recipe: Recipe
     members: list[Member]  # One per fold.
+    choices: Sequence[InputChoice]  # Likewise.
     best_epoch: int  # For the folds together, since each one's own would flatter it.
     outputs: np.ndarray  # For the held-out rows, fold after fold, at that epoch.
     losses: np.ndarray  # Of each of those rows.
@@ -45,17 +47,22 @@ def _best_epoch(members: list[Member], folds: list[Fold]) -> int:
 
 
 def _candidate(
-    recipe: Recipe, members: list[Member], folds: list[Fold], dataset: Dataset
+    recipe: Recipe,
+    members: list[Member],
+    choices: Sequence[InputChoice],
+    folds: list[Fold],
+    dataset: Dataset,
 ) -> Candidate:
     epoch, rows, examples = _best_epoch(members, folds), held_out_rows(folds), dataset.examples
     outputs = np.concatenate([member.held_out_outputs[epoch] for member in members])
     answers = examples.targets[rows], examples.weights[rows]
     losses = row_losses(heads_of(dataset.targets), outputs, *answers).sum(axis=1)
-    return Candidate(recipe, members, epoch, outputs, losses)
+    return Candidate(recipe, members, choices, epoch, outputs, losses)
 
 
 def fit_candidates(
     recipes: Sequence[Recipe],
+    choices: Sequence[InputChoice],
     folds: list[Fold],
     dataset: Dataset,
     seed: tuple[int, ...],
@@ -66,14 +73,21 @@ def fit_candidates(
     """A candidate for each recipe or, if they are optional, for each that there was time for."""
     n_folds = len(folds)
     members = [
-        Member(recipe, dataset.schema, fold.n_training_rows, (*seed, i, j), None, n_folds > 1)
+        Member(
+            recipe,
+            dataset.schema,
+            fold.n_training_rows,
+            (*seed, i, j),
+            keeps_every_epoch=n_folds > 1,
+            choice=choices[j],
+        )
         for i, recipe in enumerate(recipes)
         for j, fold in enumerate(folds)
     ]
     members = runner.run(members, folds * len(recipes), part, is_optional)
     by_recipe = [members[first : first + n_folds] for first in range(0, len(members), n_folds)]
     return [
-        _candidate(recipe, own, folds, dataset)
+        _candidate(recipe, own, choices, folds, dataset)
         for recipe, own in zip(recipes, by_recipe, strict=True)
         if all(member.is_finished for member in own)
     ]

@@ -21,6 +21,7 @@ from nudgenet.training.finishing import finish
 from nudgenet.training.job import Job, open_job
 from nudgenet.training.plan import Plan
 from nudgenet.training.recipe import Recipe
+from nudgenet.training.rounds import select
 from nudgenet.training.selection import Candidate, fit_candidates
 
 _TIME_LIMIT = 60.0
@@ -83,7 +84,7 @@ def _leading(candidates: list[Candidate]) -> list[Candidate]:
 
 def _plan_for(winners: list[Candidate], plan: Plan) -> Plan:
     """Refits take the places in the model that the default's fold members would have had."""
-    n_vacant = len(plan.recipes) - len(winners) if winners and plan.keeps_fold_members else 0
+    n_vacant = plan.n_finalists - len(winners) if winners and plan.keeps_fold_members else 0
     return replace(plan, n_refits=max(plan.n_refits + n_vacant, 0))
 
 
@@ -99,7 +100,7 @@ def _search(job: Job, settings: Settings) -> tuple[list[Candidate], list[Candida
     dataset = splits.dataset
     folds, rng = selection_folds(plan, splits), np.random.default_rng(settings.seed)
     started = time.monotonic()
-    defaults = fit_candidates(plan.recipes, folds, dataset, (settings.seed, 0), runner, 0)
+    defaults = select(plan, folds, dataset, settings.seed, runner, 0)
     is_cut_short = runner.is_cut_short  # Trials always run until the time is up.
     seconds_per_work = (time.monotonic() - started) / sum(_work_of(defaults))
     n_workers = runner.workers.count
@@ -111,6 +112,7 @@ def _search(job: Job, settings: Settings) -> tuple[list[Candidate], list[Candida
         return _Trial(each.recipe, each.loss, paired_gain(each.losses, standard.losses))
 
     trials, leaders = list(map(trial_of, defaults)), _leading(defaults)
+    choices = defaults[-1].choices
     n_varied = max(_ROUND, math.ceil(n_workers / len(folds)))
     while True:
         clearly = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(trials))
@@ -126,7 +128,9 @@ def _search(job: Job, settings: Settings) -> tuple[list[Candidate], list[Candida
         recipes = [each for each in varied if all(each != trial.recipe for trial in trials)]
         with suppress(NudgeError):  # A trial diverged, which costs only its round.
             seed = settings.seed, 3, len(trials)
-            candidates = fit_candidates(recipes, folds, dataset, seed, runner, 0, is_optional=True)
+            candidates = fit_candidates(
+                recipes, choices, folds, dataset, seed, runner, 0, is_optional=True
+            )
             trials += map(trial_of, candidates)
             leaders = _leading(leaders + candidates)
     runner.seconds_reserved, runner.is_cut_short = 0, is_cut_short

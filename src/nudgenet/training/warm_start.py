@@ -108,13 +108,14 @@ def prepare_further(model: Model, table: Table, settings: Settings) -> Dataset:
 def _grown_net(net: Net, old: Encoder, new: Encoder) -> Net:
     """It predicts as before: a new value starts as the unknown one did, and a new term at zero."""
     table = net.embeddings
-    pieces = []
+    pieces, moves = [], []
     for column, before, after in zip(old.columns, old.indices, new.indices, strict=True):
         own = table[before.codes.start : before.codes.stop]
         unknown = column.unknown_code
         start = np.zeros(table.shape[1]) if unknown is None else own[unknown]
         pieces += [own, np.tile(start, (len(after.codes) - len(own), 1))]
-    return net.with_embeddings(np.vstack(pieces))
+        moves += [after.codes.start - before.codes.start] * len(before.slots)
+    return net.with_embeddings(np.vstack(pieces), moves)
 
 
 def _centred(net: Net, targets: list[Target], fold: Fold) -> Net:
@@ -179,7 +180,7 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
     def fit(fold: Fold, last_epochs: Sequence[int | None], is_optional: bool) -> list[Member]:
         members = [
             Member(
-                _recipe_for(net, plan.recipes[0], settings),
+                _recipe_for(net, plan.single, settings),
                 dataset.schema,
                 fold.n_training_rows,
                 (settings.seed, 2, index),

@@ -15,11 +15,14 @@ from nudgenet.engine.cpu.matrix import Matrix
 from nudgenet.engine.cpu.sparse import Sparse, add_product, add_transposed_product
 from nudgenet.engine.layers.dropout import Masks, draw_mask
 
-_CURVE = np.dtype([("first", "i8"), ("stretch", "f8"), ("shift", "f8")])
+_CURVE = np.dtype([("source", "i8"), ("first", "i8"), ("stretch", "f8"), ("shift", "f8")])
 
 
 class Curve(NamedTuple):
-    """A position p falls at row p * stretch + shift of the curve's own rows."""
+    """A position p falls at row p * stretch + shift of the curve's own rows.
+
+    With no stretch it has no rows, and its position is not used.
+    """
 
     stretch: float
     shift: float = 0.0
@@ -31,13 +34,14 @@ class Curve(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        return int(self.stretch + self.shift) + 2
+        return int(self.stretch + self.shift) + 2 if self.stretch else 0
 
 
 def records(curves: Sequence[Curve]) -> np.ndarray:
-    """The curves as `encode` takes them, each with its first row in the table."""
+    """Those that have rows, as `encode` takes them, each with its first row in the table."""
     firsts = accumulate((curve.n_rows for curve in curves), initial=0)
-    return np.array([(first, *own) for first, own in zip(firsts, curves, strict=False)], _CURVE)
+    numbered = enumerate(zip(firsts, curves, strict=False))
+    return np.array([(at, first, *own) for at, (first, own) in numbered if own.n_rows], _CURVE)
 
 
 def initialize(table: np.ndarray) -> None:
@@ -55,7 +59,7 @@ def encode(
         columns, shares = blends_out.columns[row], blends_out.values[row]
         for index in range(len(curves)):
             curve, scale = curves[index], kept[index]
-            place = own[index] * curve.stretch + curve.shift
+            place = own[curve.source] * curve.stretch + curve.shift
             below = int(place)
             columns[count], shares[count] = curve.first + below, scale * (below + 1 - place)
             columns[count + 1], shares[count + 1] = curve.first + below + 1, scale * (place - below)

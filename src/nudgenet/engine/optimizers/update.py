@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.cpu.compiling import expanded, switch
+from nudgenet.engine.cpu.compiling import expanded, inlined, switch
 from nudgenet.engine.cpu.matrix import rows_of, view
 from nudgenet.engine.cpu.memory import REGION, Region, aligned, aligned_zeros
 from nudgenet.engine.cpu.sparse import Sparse
@@ -23,7 +23,7 @@ _GAINS = ("gain", "gain_mean", "gain_square")
 _GROUP = np.dtype(
     [
         ("region", REGION),
-        *((name, "i8") for name in ("rule", "is_sparse", "first_row")),
+        *((name, "i8") for name in ("rule", "is_sparse", "period", "first_row")),
         *((name, "f8") for name in (*_OPTIONS, *_GAINS)),
         ("factors", whitened.FACTORS),
     ]
@@ -37,6 +37,7 @@ class ParameterGroup(NamedTuple):
     rows: some of its rows, or else all
     rate, decay, l1: factors on the step's learning rate, for the rule and for each penalty
     is_sparse: update only the embeddings that a batch used, so 100,000 cost no more than 10
+    period: update only every so many steps, on their summed gradients. Not for dense layers
     carry, gain_rate: see `column`
     """
 
@@ -47,6 +48,7 @@ class ParameterGroup(NamedTuple):
     decay: float = 0.0
     l1: float = 0.0
     is_sparse: bool = False
+    period: int = 1
     carry: float = 0.0
     gain_rate: float = 0.0
 
@@ -104,7 +106,7 @@ class Optimizer(NamedTuple):
         records["region"], records["gain"] = np.array(regions, REGION), 1
         records["rule"] = [list(RULES).index(group.rule) for group in groups]
         records["first_row"] = [group.rows.start if group.rows else 0 for group in groups]
-        for option in (*_OPTIONS, "is_sparse"):
+        for option in (*_OPTIONS, "is_sparse", "period"):
             records[option] = [getattr(group, option) for group in groups]
         layers = [index for index, group in enumerate(groups) if group.rule == "whitened"]
         records["factors"][layers], factors = whitened.new_factors(
@@ -147,6 +149,15 @@ def _update_used_rows(
                     l1.shrink(used.weights, step.rate * group.l1)
 
 
+@inlined
+def _spanning(step: Step, period: int) -> Step:
+    """One update that stands for `period` steps. Their summed gradient is the surer by its root."""
+    beta1, beta2 = step.beta1**period, step.beta2**period
+    return Step(
+        step.number, step.rate * math.sqrt(period), beta1, beta2, step.correction, step.factors
+    )
+
+
 @expanded
 def update(
     optimizer: Optimizer,
@@ -169,7 +180,7 @@ def update(
         )
         if group.is_sparse:
             _update_used_rows(step, group, own, one_hot, n_rows, optimizer.updated_at)
-        else:
-            _rule(group.rule, (step, group, own))
+        elif count % group.period == 0:
+            _rule(group.rule, (_spanning(step, group.period), group, own))
             if group.l1:
                 l1.shrink(own.weights, rate * group.l1)

@@ -1,0 +1,1 @@
+"""Which columns a network takes, and which pairs of them get a grid. Begin with `choice`."""
