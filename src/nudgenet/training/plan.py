@@ -49,7 +49,7 @@ _ROUNDS = {  # A factor on each round's epochs, and the widths of its networks.
 }
 _N_REFITS = {"fast": 0, "balanced": 6, "best": 12}
 _N_FINALISTS = {"fast": 2, "balanced": 2, "best": 4}
-_SINGLE = 1.5
+_SHORT, _LONG = 0.4, 1.5  # Factors on the epochs of a fit that no round precedes.
 
 
 @dataclass(frozen=True)
@@ -192,14 +192,15 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         validation = min(share, _MAX_HELD_OUT / n_all)
     fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
     recipes = _recipes(n_rows, len(schema.encoder.columns))
-    single = fitted(recipes[0], *((0.3, (32, 32)) if effort == "fast" else (_SINGLE, (64, 64))), 1)
+    short, long = (fitted(recipes[0], length, (64, 64), 1) for length in (_SHORT, _LONG))
+    single = short if effort == "fast" else long
     recipes = recipes[: min(2 if effort == "fast" else len(recipes), n_members or len(recipes))]
     n_refits = _N_REFITS[effort]
     if n_rows > LARGE:
         n_refits = 0 if n_rows > HUGE or effort != "best" else 2
     if not validation:  # Nothing would notice overfitting, so one recipe has the short schedule.
-        rounds, n_refits = _rounds(recipes[:1], "fast", fitted, settings), n_members or n_refits + 2
-        return _refuse_oversized(Plan(rounds, 0.0, 1, n_refits - 1, True, n_members, single))
+        n_refits = (n_members or n_refits + 2) - 1
+        return _refuse_oversized(Plan(((short,),), 0.0, 1, n_refits, True, n_members, single))
 
     rounds = _rounds(recipes, effort, fitted, settings)
     n_folds = 5 if is_scant else 2 if n_rows < SMALL and effort != "fast" else 1
