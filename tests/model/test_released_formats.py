@@ -46,5 +46,5 @@ def test_a_format_1_model_keeps_its_tokenizer(tmp_path):
         nudgenet.load(tmp_path / "more.nudge").encoder.columns,
     )
     assert after.tokenize("बेकार 映画は") == {"ब", "क", "र", "映画は"}
-    extended = model.encoder.extended(model.encoder.read(open_table(more)))
+    extended = model.encoder.extended(model.encoder.read(open_table(more)), model.summary.n_rows)
     assert extended.columns[0].terms == (*before.terms, "新しい言葉")

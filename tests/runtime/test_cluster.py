@@ -62,14 +62,21 @@ def test_the_workers_read_a_large_file_themselves(
     shops().write_csv(path := tmp_path / "shops.csv")
     shops().with_columns(shop=pl.lit("moon")).write_csv(new := tmp_path / "new.csv")
     model = nudgenet.train(path, **QUICK)
-    with pytest.warns(NudgeWarning, match="moon"):
+    with (
+        pytest.warns(NudgeWarning, match="moon"),
+        pytest.warns(NudgeWarning, match="100% of 'shop' are new"),
+    ):
         predicted, scores = model.predict(new), model.evaluate(new)
     monkeypatch.delattr(delimited, "read_rows")  # From this process only.
     assert to_bytes(nudgenet.train(path, **QUICK, client=client)) == to_bytes(model)
     with pytest.warns(NudgeWarning, match="moon"):
         assert_frame_equal(model.predict(new, client=client), predicted)
-    with pytest.warns(NudgeWarning, match="moon"):
+    with (
+        pytest.warns(NudgeWarning, match="moon"),
+        pytest.warns(NudgeWarning, match="100% of 'shop' are new"),
+    ):
         assert model.evaluate(new, client=client) == scores
+    assert nudgenet.drift(model, new, client=client)["drifted"].to_list() == [False, False, True]
 
 
 def test_the_commands_take_a_schedulers_address(client, shops, small_memory, run, tmp_path):
