@@ -164,3 +164,29 @@ def test_the_terminal_shows_the_map(run, files, monkeypatch):
     assert "°N" in shown[0]
     assert shown[2].rstrip().endswith("█")
     assert "█" not in shown[2][:30] + shown[25]
+
+
+@pytest.mark.parametrize(("cycle", "count", "peak"), [("weekday", 7, 5), ("hour", 24, 17)])
+def test_a_pair_that_training_found_is_drawn_along_its_cycle(tmp_path, cycle, count, peak):
+    """Each shop has its own level at each weekday or hour."""
+    rng = np.random.default_rng(0)
+    hours, shops = rng.integers(0, 24 * 200, 8000), rng.integers(0, 20, 8000)
+    levels, places = rng.normal(size=(count, 20)), hours // (1 if cycle == "hour" else 24) % count
+    levels[peak, 3] = 6
+    table = pl.DataFrame(
+        {
+            "when": np.datetime64("2024-01-01T00:00:00.000") + hours.astype("timedelta64[h]"),
+            "shop": np.char.add("shop ", shops.astype(str)),
+            "sales": levels[places, shops] + rng.normal(0, 0.2, 8000),
+        }
+    )
+    model = nudgenet.train(table, "sales")
+    assert model.pairs[0] == ("when", "shop")
+    effect = nudgenet.effects(model, table, max_labels=20)["sales"].pairs["when", "shop"]
+    assert effect.kinds == (cycle, "category")
+    assert np.sum(effect.n_rows, axis=1).tolist() == np.bincount(places).tolist()
+    order = [int(label.removeprefix("shop ")) for label in effect.values[1]]
+    assert np.nanmean(np.abs(effect.predictions - levels[:, order])) < 0.25
+    nudgenet.report(model, table, tmp_path / "page.html")
+    when = "Sat" if cycle == "weekday" else "17:"
+    assert f"at shop shop 3 and when {when}" in (tmp_path / "page.html").read_text("utf-8")

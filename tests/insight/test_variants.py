@@ -37,3 +37,21 @@ def test_a_wide_tables_effects_are_averages_of_its_predictions(wide_table, optio
             changed = rows.with_columns(pl.lit(curve.values[1]).alias(name))
             expected = model.predict(changed)[output].mean()
             assert curve.predictions[1] == pytest.approx(expected, abs=1e-4), name
+
+
+def test_so_are_the_effects_of_columns_on_a_grid():
+    rng = np.random.default_rng(0)
+    x, shops = rng.uniform(-1, 1, (4000, 105)), rng.integers(0, 12, 4000)
+    y = 2 * x[:, 70] + shops / 3 + np.sin(3 * x[:, 70] + shops) + rng.normal(0, 0.1, 4000)
+    table = pl.DataFrame(x).select(
+        pl.Series("colour", rng.choice(["red", "blue"], 4000)),
+        pl.all(),
+        shop=pl.Series(np.char.add("s", shops.astype(str))),
+        y=pl.Series(y),
+    )
+    model, rows = nudgenet.train(table, "y"), table.head(20)
+    assert {"column_70", "shop"} in map(set, model.pairs)
+    for name, curve in nudgenet.effects(model, rows, columns=["column_70", "shop"])["y"].items():
+        changed = rows.with_columns(pl.lit(curve.values[1]).alias(name))
+        expected = model.predict(changed)["predicted_y"].mean()
+        assert curve.predictions[1] == pytest.approx(expected, abs=1e-4)

@@ -13,6 +13,7 @@ from nudgenet.insight.rows import written
 from nudgenet.phrasing import count_of
 
 _HEMISPHERES = {"latitude": "NS", "longitude": "EW"}
+_CYCLE_FORMATS = {"hour": "%H:%M", "weekday": "%a"}
 _HEAD, _TAIL = 12, 8  # The letters that are kept of a long label.
 _EXTREMES = 0.02  # The share of cells at each end that may not stretch the scale.
 
@@ -69,6 +70,8 @@ def _labels(kind: str, values: list[Any]) -> list[str]:
     if kind in _HEMISPHERES:
         decimals = max(int(np.ceil(-np.log10(2 * abs(values[1] - values[0])))), 0)
         return [f"{abs(own):.{decimals}f}°{_HEMISPHERES[kind][own < 0]}" for own in values]
+    if kind in _CYCLE_FORMATS:
+        return [datetime.fromisoformat(own).strftime(_CYCLE_FORMATS[kind]) for own in values]
     if kind == "date":
         days = [own[:10] for own in values]
         return days if len(set(days)) == len(days) else [own.replace("T", " ") for own in values]
@@ -83,6 +86,8 @@ def _side(effect: PairEffect, axis: int, order: np.ndarray) -> Side:
         note = f"{column}: the {len(values)} commonest of {count_of(n_labels, noun)}."
     elif kind == "number" and len(steps := np.diff(values)) and steps.max() > 2 * steps.min():
         note = "Steps are uneven, and closer where rows are many."
+    elif kind in _CYCLE_FORMATS:
+        note = f"{column}: each {kind}, from {values[0][:10]}."
     elif kind == "date" and len(values) > 2:
         times = {datetime.fromisoformat(own).strftime("%A at %H:%M") for own in values}
         if len(times) == 1:

@@ -30,7 +30,7 @@ class PairEffect:
     """
 
     columns: Pair
-    kinds: tuple[str, ...]  # Each as in an `Effect`, or else `latitude` and `longitude`.
+    kinds: tuple[str, ...]  # As in an `Effect`, or `latitude`, `longitude`, `hour` or `weekday`.
     values: tuple[list[Any], ...]
     predictions: list[list[float]]  # NaN where the table has no row.
     n_rows: list[list[int]] | None  # Of the table, that are nearest to each. None without one.
@@ -76,7 +76,7 @@ def pair_effects(
 ) -> Iterator[PairEffect]:
     """One for each outcome."""
     model, encoder = dependence.model, dependence.model.encoder
-    sides, is_map, n_rows = pair_grid(model, rows, indices, max_labels)
+    sides, kinds, n_rows = pair_grid(model, rows, indices, max_labels)
     shape = len(sides[0]), len(sides[1])
     places = np.nonzero(np.ones(shape) if n_rows is None else n_rows)
     predictions = np.full((len(Outcomes(model)), *shape), np.nan)
@@ -92,12 +92,7 @@ def pair_effects(
             found = workers.executor.map(lambda block: dependence.at(block, indices), blocks)
             predictions[:, places[0], places[1]] = np.vstack(list(found)).T
 
-    columns = [encoder.columns[index] for index in indices]
-    kinds = tuple(column.kind for column in columns)
-    if is_map:
-        latitude, _ = coordinates(columns)[0]
-        kinds = tuple("latitude" if own.name == latitude else "longitude" for own in columns)
     values = tuple([value_at(side, point) for point in range(len(side))] for side in sides)
     counts = None if n_rows is None else n_rows.tolist()
-    n_labels = tuple(len(label_shares(column)) for column in columns)
+    n_labels = tuple(len(label_shares(encoder.columns[index])) for index in indices)
     return (PairEffect(pair, kinds, values, own.tolist(), counts, n_labels) for own in predictions)

@@ -17,12 +17,14 @@ _MOST_DISTINCT = 32  # Up to so many, as the days of a month, every value gets a
 _FEWEST_ROWS = 30  # Fewer say too little of where a column's values lie.
 _STEPS, _MAP_STEPS = (6, 24), (12, 64)  # The fewest and the most cells along a side.
 _PERIODS = np.array([7, 1], "timedelta64[D]")
+_CYCLES = {"hour": (np.timedelta64(1, "h"), 24), "weekday": (np.timedelta64(1, "D"), 7)}
+_MONDAY = np.datetime64("2001-01-01")
 _OUTSIDE = -1
 
 
 class PairGrid(NamedTuple):
     sides: list[Cells]
-    is_map: bool
+    kinds: tuple[str, ...]  # The column's own, a coordinate, or one of `_CYCLES`.
     n_rows: np.ndarray | None  # Of the table, in each cell.
 
 
@@ -53,7 +55,16 @@ def _in_phase(dates: np.ndarray) -> np.ndarray:
     return dates
 
 
-def _side(column: Column, known: np.ndarray | None, max_labels: int) -> Cells:
+def _one_cycle(column: Column, kind: str) -> np.ndarray:
+    """The hours of a day, or the days of a week, in the middle of the training dates."""
+    usual, (step, count) = np.asarray(column.grid(1)), _CYCLES[kind]
+    middle = usual[len(usual) // 2]
+    return middle + (np.arange(count) - (middle - _MONDAY) // step % count) * step
+
+
+def _side(column: Column, kind: str, known: np.ndarray | None, max_labels: int) -> Cells:
+    if kind in _CYCLES:
+        return _one_cycle(column, kind)
     if known is None:
         side = usual_values(column, min(max_labels, _MOST_LABELS))
     elif len(distinct := np.unique(known)) <= _MOST_DISTINCT:
@@ -85,21 +96,25 @@ def _map_sides(latitudes: np.ndarray, longitudes: np.ndarray, n_steps: int) -> l
     ]
 
 
-def _nearest(column: Column, side: Cells, cells: Cells, is_bounded: bool) -> np.ndarray:
+def _nearest(column: Column, kind: str, side: Cells, cells: Cells) -> np.ndarray:
     centres, values = column.as_numbers(side), column.as_numbers(cells)
     is_inside = np.isfinite(values)
-    if is_bounded:
+    if kind in _CYCLES:
+        step, count = _CYCLES[kind]
+        dates = np.where(is_inside, np.asarray(cells), _MONDAY)
+        return np.where(is_inside, (dates - _MONDAY) // step % count, _OUTSIDE)
+    if kind != column.kind:  # A map has edges.
         half = (centres[1] - centres[0]) / 2
         is_inside &= (values >= centres[0] - half) & (values <= centres[-1] + half)
     places = np.searchsorted((centres[1:] + centres[:-1]) / 2, values)
     return np.where(is_inside, places, _OUTSIDE)
 
 
-def _places(rows: Rows, index: int, side: Cells, is_bounded: bool) -> list[np.ndarray]:
+def _places(rows: Rows, index: int, kind: str, side: Cells) -> list[np.ndarray]:
     """Each row's place along a side. A text has as many places as it has terms."""
     column, indices = rows.model.encoder.columns[index], rows.model.encoder.indices[index]
     if not isinstance(side, Categorical):
-        return [_nearest(column, side, rows.cells[index], is_bounded)]
+        return [_nearest(column, kind, side, rows.cells[index])]
     if not column.n_slots:
         return [np.zeros(rows.table.n_rows, int)]
     place_of = np.full(indices.codes.stop + 1, _OUTSIDE, np.int8)  # The last is for no code.
@@ -110,12 +125,32 @@ def _places(rows: Rows, index: int, side: Cells, is_bounded: bool) -> list[np.nd
     return [own for own in places.T if (own != _OUTSIDE).any()]
 
 
-def _count(rows: Rows, indices: list[int], sides: list[Cells], is_map: bool) -> np.ndarray:
+def _count(
+    rows: Rows, indices: list[int], kinds: tuple[str, ...], sides: list[Cells]
+) -> np.ndarray:
     counts = np.zeros([len(side) + 1 for side in sides], int)  # The last of each is `_OUTSIDE`.
-    places = (_places(rows, *own, is_map) for own in zip(indices, sides, strict=True))
+    places = (_places(rows, *own) for own in zip(indices, kinds, sides, strict=True))
     for cells in itertools.product(*places):
         np.add.at(counts, cells, 1)
     return counts[:-1, :-1]
+
+
+def _kind_on_grid(model: Model, index: int, other: int) -> str:
+    """Training may have paired a date's hour or weekday, and not its place in time."""
+    encoder, column = model.encoder, model.encoder.columns[index]
+    sources = [
+        axis.source
+        for net in model.members
+        for grid in net.shape.grids
+        for axis, across in (grid, grid[::-1])
+        if encoder.column_of(axis) is column and encoder.column_of(across) is encoder.columns[other]
+    ]
+    if sources and column.kind == "date":
+        series = zip(column.series_names, column.scales, strict=True)
+        curved = [name for name, scale in series if scale.has_curve]
+        strongest = curved[encoder.indices[index].positions.index(sources[0])]
+        return next((own for own in _CYCLES if strongest == f"{column.name}: {own}"), "date")
+    return column.kind
 
 
 def pair_grid(model: Model, rows: Rows | None, indices: list[int], max_labels: int) -> PairGrid:
@@ -126,7 +161,8 @@ def pair_grid(model: Model, rows: Rows | None, indices: list[int], max_labels: i
         n_steps = _MAP_STEPS[1] / 2 if rows is None else np.sqrt(rows.table.n_rows)
         latitudes, longitudes = [*map(_extent, columns, known)][::order]
         sides = _map_sides(latitudes, longitudes, int(np.clip(n_steps, *_MAP_STEPS)) - 1)[::order]
+        kinds = ("latitude", "longitude")[::order]
     else:
-        sides = [_side(*own, max_labels) for own in zip(columns, known, strict=True)]
-    n_rows = None if rows is None else _count(rows, indices, sides, bool(found))
-    return PairGrid(sides, bool(found), n_rows)
+        kinds = _kind_on_grid(model, *indices), _kind_on_grid(model, *indices[::-1])
+        sides = [_side(*own, max_labels) for own in zip(columns, kinds, known, strict=True)]
+    return PairGrid(sides, kinds, None if rows is None else _count(rows, indices, kinds, sides))
