@@ -62,7 +62,8 @@ class CrossValidation:
         return self._fold(self._splitter.is_held_out(index))
 
     def whole(self) -> Fold:
-        return self._fold(np.zeros(self.n_rows, bool))
+        rows, examples = np.arange(self.n_rows), self.dataset.examples
+        return Fold([Block(examples, rows)], self.n_rows, Block(examples, rows[:0]))
 
     def contents(self) -> Iterator[np.ndarray]:
         return map(np.ascontiguousarray, self.dataset.arrays)

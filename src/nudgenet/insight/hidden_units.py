@@ -21,6 +21,7 @@ from nudgenet.insight.rows import (
     value_at,
     written,
 )
+from nudgenet.insight.shifts import mean_shifts
 from nudgenet.insight.slicing import above, member_index, up_to
 from nudgenet.insight.tastes import tastes
 from nudgenet.model.model import Model
@@ -192,7 +193,10 @@ def _describe(
     probe, mixer = up_to(net, layer, np.array(list(chosen))), Mixer(rows.model.encoder)
     rng = np.random.default_rng(0)
     shifted = sample.take(at_most(mixer.n_rows_to_shift, sample.n_rows, rng))
-    shifts, everywhere = mixer.shifts(probe.predict, shifted, rng), probe.predict(rows.inputs)
+    shifts, everywhere = (
+        mean_shifts(mixer, [probe], [1.0], shifted, rng),
+        probe.predict(rows.inputs),
+    )
     outcomes = [outcome.name for outcome in Outcomes(rows.model)]
     units = []
     for index, (unit, n_alike) in enumerate(chosen.items()):

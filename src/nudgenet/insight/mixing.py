@@ -1,7 +1,7 @@
 """Rows that take some columns from one row and the rest from another, without encoding again."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -12,9 +12,7 @@ from nudgenet.features.encoder import Encoder
 from nudgenet.insight.variants import NEIGHBOURS
 from nudgenet.parsing.matching import UNKNOWN, Matcher
 from nudgenet.phrasing import did_you_mean
-from nudgenet.workers import workers_for
 
-_MOST_STUDIED, _GLANCE_ROWS = 200, 8
 _CELLS_AT_ONCE = 2**20
 
 Groups: TypeAlias = Mapping[str, Sequence[str]]
@@ -93,37 +91,6 @@ class Mixer:
             turns, cells = np.nonzero(parts[:, None] == owner)
             own.reshape(len(parts), *other.shape)[turns, :, cells] = other.T[cells]
         return self._regroup(swapped), np.flatnonzero(np.isin(self._column_parts, parts))
-
-    def shifts(
-        self, measure: Callable[[Inputs], np.ndarray], rows: Inputs, rng: np.random.Generator
-    ) -> np.ndarray:
-        """How far each measure moves, on average, when a row takes one part from another row.
-
-        Returns (n_parts, n_measures).
-        """
-        rows = rows.take(rng.permutation(rows.n_rows))
-        donors, before = rows.take(np.arange(rows.n_rows) - 1), measure(rows)
-
-        def shift(n_rows: int | None, part: int) -> np.ndarray:
-            pairs = zip(rows, donors, self._owners, strict=True)
-            swapped = Inputs(
-                *(
-                    np.where(owner == part, other[:n_rows], own[:n_rows])
-                    for own, other, owner in pairs
-                )
-            )
-            return np.abs(measure(self._regroup(swapped)) - before[:n_rows]).mean(axis=0)
-
-        # On a wide table a glance at every part finds those that deserve all the rows.
-        parts, is_wide = range(len(self.parts)), len(self.parts) > _MOST_STUDIED
-        with workers_for() as workers:
-            glance = _GLANCE_ROWS if is_wide else None
-            shifts = np.array(list(workers.map_together(shift, glance, parts)))
-            if is_wide:
-                standing = (shifts / (shifts.max(axis=0) + 1e-100)).max(axis=1)
-                studied = np.argsort(-standing)[:_MOST_STUDIED]
-                shifts[studied] = list(workers.map_together(shift, None, studied))
-        return shifts
 
     @property
     def n_rows_to_shift(self) -> int:
