@@ -178,3 +178,11 @@ def test_mistakes_are_explained(model, tmp_path, monkeypatch):
     with pytest.raises(nudgenet.NudgeError, match=r"\[onnx\]"):
         nudgenet.export(model, path)
     assert not path.exists()
+
+
+def test_controls_hold_in_the_graph(check):
+    frame = synthetic(400, 0).drop(*TARGETS[1:]).with_columns(pl.col("x0").exp())
+    options = {"monotone": {"x1": "increasing", "gappy": "decreasing"}, "exposure": "x0"}
+    model = nudgenet.train(frame, "price", loss="tweedie", effort="fast", **options)
+    row = pl.int_range(pl.len())
+    check(model, frame.with_columns(pl.col("x0") * (row % 3), pl.when(row % 2 == 0).then("x2")))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from nudgenet.engine import Examples, Head, Inputs, LayerStep, Net, Shape, trace_step
 from nudgenet.errors import NudgeError
 from nudgenet.phrasing import count_of
-from nudgenet.settings import ACTIVATION, LOSS, MAX_WIDTH, POSITIVE, Settings, require
+from nudgenet.settings import ACTIVATION, MAX_WIDTH, PLAIN_LOSS, POSITIVE, Settings, require
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class Network:
         delta: float = 1.0,
     ) -> Step:
         """Predict, measure the loss, pass the deltas back, and nudge every weight."""
-        require("loss", loss, LOSS)
+        require("loss", loss, PLAIN_LOSS)
         require("learning_rate", learning_rate, POSITIVE)
         require("delta", delta, POSITIVE)
         values, targets = _numbers("inputs", inputs, 1), _numbers("target", target, 1)

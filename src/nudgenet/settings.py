@@ -12,6 +12,7 @@ from nudgenet.errors import NudgeError
 from nudgenet.phrasing import did_you_mean
 
 MAX_WIDTH, MAX_DEPTH, MAX_MEMBERS = 4096, 32, 256
+LOSS_OPTIONS = {"quantile": "quantile", "tweedie_power": "tweedie", "delta": "huber"}  # Its loss.
 
 
 class Rule(NamedTuple):
@@ -57,8 +58,10 @@ CLIENT = Rule(
     lambda value: isinstance(value, str) or hasattr(value, "get_executor"),
     "a dask.distributed.Client, or a scheduler's address",
 )
-ACTIVATION = _one_of("relu", "sigmoid", "tanh", "silu", "identity")
-LOSS = _one_of("mse", "mae", "huber")
+ACTIVATION = _one_of("relu", "sigmoid", "tanh", "silu", "smelu", "identity")
+PLAIN_LOSS = _one_of("mse", "mae", "huber")  # Those of a `Network`, whose outputs have no link.
+LOSS = _one_of("mse", "mae", "huber", "quantile", "poisson", "tweedie", "gamma")
+TWEEDIE_POWER = _real(lambda value: 1 < value < 2, "a number between 1 and 2, such as 1.5")
 
 
 def require(name: str, value: Any, rule: Rule) -> None:
@@ -137,6 +140,23 @@ class Settings(_Options):
     )
     delta: float | Mapping[str, float] | None = _option(
         "The error, in the target's units, past which Huber turns linear.", POSITIVE, form="keyed"
+    )
+    quantile: float | Mapping[str, float] | None = _option(
+        "Predict the value that this share of rows stay below.", INTERVAL, form="keyed"
+    )
+    tweedie_power: float | Mapping[str, float] | None = _option(
+        "Tweedie's power: near 1 it is like Poisson, and near 2 like gamma.",
+        TWEEDIE_POWER,
+        form="keyed",
+    )
+    exposure: str | None = _option(
+        "A column that predictions are proportional to, such as years insured.", _NAME
+    )
+    monotone: Mapping[str, str] | None = _option(
+        "A column that predictions only ever follow one way: increasing or decreasing.",
+        _one_of("increasing", "decreasing"),
+        form="keyed",
+        names="column, as in {'size': 'increasing'}",
     )
     effort: str = _option(
         "How much time to trade for accuracy.", _one_of("fast", "balanced", "best"), "balanced"
@@ -222,6 +242,11 @@ class Settings(_Options):
     def for_workers(self) -> "Settings":
         """Without what is large or cannot be pickled, and does not bear on encoding."""
         return replace(self, client=None, start_from=None, validation=self.validation_share)
+
+    def loss_of(self, target: str) -> str | None:
+        """The loss that is named for a target, or else the one whose own option is set."""
+        implied = (loss for own, loss in LOSS_OPTIONS.items() if self.for_target(own, target))
+        return self.for_target("loss", target) or next(implied, None)
 
     def for_target(self, option: str, target: str) -> Any:
         """The value of a keyed option for one target."""

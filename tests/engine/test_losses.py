@@ -22,8 +22,8 @@ from nudgenet.engine import (
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_no_gradient_is_left_at_the_best_constant(name, gradients_of, rng):
-    loss, n_rows = LOSSES[name], 2001
-    head = Head(name, 0, width=4 if loss.predicts == "class" else 1, delta=0.5)
+    loss, n_rows = LOSSES[name], 8001
+    head = Head(name, 0, width=4 if loss.predicts == "class" else 1, delta=0.5, quantile=0.8)
     targets = (rng.lognormal(size=n_rows) - 0.5).clip(*loss.domain)
     if loss.predicts == "class":
         targets = targets.astype(int) % head.width * 1.0
@@ -58,6 +58,10 @@ def test_settings_name_only_what_the_engine_has():
         (Head("softmax", 0, 3), [0.1, 0.2, 0.7], 1, -np.log(0.2)),
         (Head("poisson", 0), [2.0], 0, 2),
         (Head("poisson", 0), [2.0], 2, 0),
+        (Head("tweedie", 0), [4.0], 9, 1),
+        (Head("tweedie", 0, power=1.2), [1.0], 0, 1.25),
+        (Head("quantile", 0, quantile=0.9), [2.0], 12, 9),
+        (Head("quantile", 0, quantile=0.9), [12.0], 2, 1),
     ],
 )
 def test_losses_worked_by_hand(head, predicted, target, loss):

@@ -9,3 +9,20 @@ def test_the_soft_clip_is_the_same_compiled_and_on_arrays():
     numbers, _ = Scaler([Scale(0, 1)]).apply(values[None])
     assert np.array_equal(numbers[:, 0], soft_clip(values).astype(np.float32))
     assert np.isnan(soft_clip(np.array([np.nan]))).all()
+
+
+def test_a_row_alone_is_encoded_exactly_as_among_others():
+    rng = np.random.default_rng(0)
+    scales = [
+        Scale(0.1, 2.0, tuple(np.sort(rng.normal(size=n))), n % 3 == 0, (-2.0, 2.0) * (n % 2))
+        for n in rng.integers(258, size=600).tolist()
+    ]
+    series = rng.normal(0, 1.5, (len(scales), 20))
+    series[rng.random(series.shape) < 0.1] = np.nan
+    series[:, 0] = [
+        scale.knots[len(scale.knots) // 3] if scale.knots else np.inf for scale in scales
+    ]
+    scaler = Scaler(scales)
+    alone = [scaler.apply(series[:, [row]].copy()) for row in range(20)]
+    for together, own in zip(scaler.apply(series), zip(*alone, strict=True), strict=True):
+        assert np.array_equal(together, np.vstack(own))

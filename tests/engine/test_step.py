@@ -18,6 +18,7 @@ PLAIN = {
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "tanh": np.tanh,
     "silu": lambda x: x / (1 + np.exp(-x)),
+    "smelu": lambda x: np.where(abs(x) < 1.25, (x + 1.25) ** 2 / 5, np.maximum(x, 0)) - 1.25 / 4,
     # Links, by their ONNX names.
     "Identity": lambda x: x,
     "Exp": np.exp,

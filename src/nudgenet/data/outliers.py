@@ -57,7 +57,7 @@ def mistyped_rows(
     target: Target, actual: np.ndarray, inputs: Sequence[Cells], settings: Settings
 ) -> np.ndarray:
     """The rows to fit the target without, of which it warns. Any loss that is named counts all."""
-    is_named = any(settings.for_target(option, target.name) for option in ("loss", "delta"))
+    is_named = settings.loss_of(target.name) or settings.exposure
     if is_named or "loss" not in target.options or np.isnan(actual).all():
         return np.arange(0)
     if len(rows := _beyond_the_tail(actual)):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nudgenet.data.assembly import assemble, cells_of, with_split_keys
+from nudgenet.data.controls import asked_roles, check_role_columns, check_targets, with_roles
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.hashing import fit_hasher
 from nudgenet.data.leakage import warn_of_leakage
@@ -105,7 +106,8 @@ def encode_validation(schema: Schema, table: Table) -> Dataset:
 def _fit_inputs(
     table: Table, settings: Settings, sample: np.ndarray | slice
 ) -> tuple[Encoder, list[Cells], dict[str, str]]:
-    kinds, left_out = settings.kinds or {}, {}
+    roles, left_out = asked_roles(settings), {}
+    kinds = {**(settings.kinds or {}), **dict.fromkeys(roles, "number")}
     if settings.weight and settings.weight not in kinds:
         left_out[settings.weight] = "it weights the rows"
     if settings.group and settings.group not in kinds:
@@ -126,7 +128,7 @@ def _fit_inputs(
         reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
         remedy = "To use a column anyway, set its kind." if useless else ""
         raise NudgeError(f"No column is left to predict from.{reasons}", remedy)
-    return encoder, cells, left_out
+    return with_roles(encoder, roles), cells, left_out
 
 
 def _with_sound_times(
@@ -142,14 +144,18 @@ def _with_sound_times(
 def prepare(table: Table, settings: Settings, extrapolates: bool = True) -> Dataset:
     """Fit the targets and the encoder to a table, and encode it."""
     settings = with_table_names(table, settings.for_workers())
+    check_role_columns(table, settings)
     formats = role_formats(table, settings)
     weights = row_weights(table, settings, formats)
+    if settings.exposure and not (settings.weight or weights.any()):
+        raise NudgeError(f"No row has an exposure above zero in {settings.exposure!r}.")
     if settings.weight and not weights.any():
         raise NudgeError(f"Every weight in {settings.weight!r} is zero, so no row counts.")
     fitted = [fit_target(table, name, weights, settings) for name in settings.target]
     targets = [target for target, _ in fitted]
     actual = np.column_stack([values for _, values in fitted])
     warn_of_unlabelled(count_unlabelled(actual, weights), targets)
+    check_targets(targets, settings)
 
     rows, rng = labelled_rows(actual), np.random.default_rng(settings.seed)
     sample: np.ndarray | slice = slice(None) if len(rows) == table.n_rows else rows

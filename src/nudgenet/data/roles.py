@@ -1,4 +1,4 @@
-"""The columns that say how to treat a row: its weight, its group and its time."""
+"""The columns that say how to treat a row: its weight, exposure, group and time."""
 
 import hashlib
 from collections.abc import Mapping
@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from nudgenet.data.controls import check_roles, is_exposed
 from nudgenet.errors import NudgeError
 from nudgenet.io.columns import ColumnFormat, discover, read_as
 from nudgenet.io.tables import Table
 from nudgenet.parsing.cells import as_categorical, key_of
-from nudgenet.settings import Settings
+from nudgenet.settings import LOSS_OPTIONS, Settings
 
-_FORMS = {"weight": "numbers", "group": "words", "time": None}
+_FORMS = {"weight": "numbers", "exposure": "numbers", "group": "words", "time": None}
 
 
 def with_table_names(table: Table, settings: Settings) -> Settings:
@@ -22,16 +23,17 @@ def with_table_names(table: Table, settings: Settings) -> Settings:
     changes: dict = {}
     for option in ("target", "ignore"):
         changes[option] = list(dict.fromkeys(map(table.find, getattr(settings, option))))
-    for option in (*_FORMS, "kinds", "loss", "delta"):
+    for option in (*_FORMS, "kinds", "monotone", "loss", *LOSS_OPTIONS):
         value = getattr(settings, option)
         if isinstance(value, Mapping):
             changes[option] = {table.find(name): each for name, each in value.items()}
         elif value and option in _FORMS:
             changes[option] = table.find(value)
-    for option in ("loss", "delta"):
+    for option in ("loss", *LOSS_OPTIONS):
         if others := [name for name in changes.get(option, ()) if name not in changes["target"]]:
             raise NudgeError(f"{option} names {others[0]!r}, which is not a target.")
-    return replace(settings, **changes)
+    check_roles(settings := replace(settings, **changes))
+    return settings
 
 
 def role_formats(table: Table, settings: Settings) -> dict[str, ColumnFormat]:
@@ -39,18 +41,27 @@ def role_formats(table: Table, settings: Settings) -> dict[str, ColumnFormat]:
     return {role: discover(table, name, _FORMS[role])[1] for role, name in names.items()}
 
 
-def row_weights(
-    table: Table, settings: Settings, formats: Mapping[str, ColumnFormat]
-) -> np.ndarray:
-    if not (name := settings.weight):
-        return np.ones(table.n_rows)
-    weights = np.asarray(read_as(table, name, "numbers", formats["weight"]), np.float64)
+def _given_weights(table: Table, name: str, format: ColumnFormat) -> np.ndarray:
+    weights = np.asarray(read_as(table, name, "numbers", format), np.float64)
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise NudgeError(
             f"The weight {name!r} must be a number from 0 up; row {bad[0] + 1} is not.",
             column=name,
             counts_rows=True,
         )
+    return weights
+
+
+def row_weights(
+    table: Table, settings: Settings, formats: Mapping[str, ColumnFormat]
+) -> np.ndarray:
+    """A row with no exposure weighs nothing."""
+    weights = np.ones(table.n_rows)
+    if settings.weight:
+        weights = _given_weights(table, settings.weight, formats["weight"])
+    if name := settings.exposure:
+        exposures = np.asarray(read_as(table, name, "numbers", formats["exposure"]), np.float64)
+        weights = weights * is_exposed(name, exposures)
     return weights
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from nudgenet.data.blocks import BlockStore
+from nudgenet.data.controls import NO_EXPOSURE
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.preparation import ENCODER_SAMPLE, encode_like, warn_of_unlabelled
 from nudgenet.data.roles import with_table_names
@@ -141,7 +142,7 @@ def stream(
     # The whole file says more of these than its sample can.
     foreseen = [each for each in held if each.cause in (UNPARSED, "mixed conventions")]
     for warning in held:
-        if warning not in foreseen and warning.cause not in ("unlabelled", "outlier"):
+        if warning not in foreseen and warning.cause not in ("unlabelled", "outlier", NO_EXPOSURE):
             issue(warning)
     del sample
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nudgenet.data.assembly import assemble, cells_of
+from nudgenet.data.controls import roles_in, with_roles
 from nudgenet.data.dataset import Backtest, Dataset, Schema
 from nudgenet.data.patterns.survey import Patterns, find_patterns
 from nudgenet.features.encoder import Encoder
@@ -42,6 +43,7 @@ def split_by_time(
     own_cells = cells_of(cells, earlier)
     pairs = zip(schema.encoder.columns, own_cells, strict=True)
     encoder = Encoder(tuple(type(each).fit(each.name, own, each.format) for each, own in pairs))
+    encoder = with_roles(encoder, roles_in(schema.encoder))
     encoder, _, patterns = find_patterns(
         encoder, own_cells, schema.targets, actual[earlier], trend.column, settings.seed
     )

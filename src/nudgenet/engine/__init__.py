@@ -7,11 +7,11 @@ from nudgenet.engine.cells import leave_one_out_saving
 from nudgenet.engine.cpu.sparse import Ragged
 from nudgenet.engine.heads import row_gradients, row_losses
 from nudgenet.engine.inputs import Examples, Inputs
-from nudgenet.engine.layers.activations import ACTIVATIONS
+from nudgenet.engine.layers.activations import ACTIVATIONS, SMELU_REACH
 from nudgenet.engine.layers.curve import Curve
 from nudgenet.engine.layers.direct import Direct
 from nudgenet.engine.layers.grid import Axis, Grid
-from nudgenet.engine.learner import Learner
+from nudgenet.engine.learner import Bounds, Learner
 from nudgenet.engine.losses import LOSSES, Head, Loss
 from nudgenet.engine.net import Net, predict_together
 from nudgenet.engine.optimizers.update import ParameterGroup, plain_groups
@@ -25,8 +25,10 @@ from nudgenet.engine.tracing import DirectStep, LayerStep, TracedStep, trace_ste
 __all__ = [
     "ACTIVATIONS",
     "LOSSES",
+    "SMELU_REACH",
     "SOFT_LIMIT",
     "Axis",
+    "Bounds",
     "Curve",
     "Direct",
     "DirectStep",

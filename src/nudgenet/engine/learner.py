@@ -1,17 +1,34 @@
 """A network being trained: its optimiser's state, its dropout, and the count of its steps."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nudgenet.engine.inputs import Examples
 from nudgenet.engine.layers.dropout import mask_pool
 from nudgenet.engine.net import Net
+from nudgenet.engine.optimizers.projection import Projection
 from nudgenet.engine.optimizers.update import Optimizer, ParameterGroup
 from nudgenet.engine.resumable import Resumable
 from nudgenet.engine.step import train_steps
 from nudgenet.engine.workspace import new_workspace
+
+
+class Bounds(NamedTuple):
+    """The range that each weight is kept in, in that weight's place in two networks.
+
+    A curve's rows all have the same bounds, which are those of the rise from one to the next.
+    """
+
+    lowest: Net
+    highest: Net
+
+    @classmethod
+    def unlimited(cls, like: Net) -> "Bounds":
+        bounds = cls(*(Net(like.shape, like.parameters.dtype) for _ in cls._fields))
+        bounds.lowest.parameters[:], bounds.highest.parameters[:] = -np.inf, np.inf
+        return bounds
 
 
 class Learner(Resumable):
@@ -31,10 +48,16 @@ class Learner(Resumable):
         lookup_dropout: float = 0.0,
         seed: int = 0,
         keep_all: bool = False,
+        bounds: Bounds | None = None,
     ) -> None:
         shape, dtype, rng = net.shape, net.parameters.dtype, np.random.default_rng(seed)
         self.net, self.batch_size, self.n_steps = net, batch_size, 0
         self._optimizer = Optimizer.new(shape, groups, betas, dtype)
+        self._projection = (
+            Projection.new(shape, *(each.parameters for each in bounds))
+            if bounds
+            else Projection.none(dtype)
+        )
         self._unit_masks = mask_pool(dropout, max(shape.widths), dtype, rng)
         self._lookup_masks = mask_pool(lookup_dropout, shape.n_lookups, dtype, rng)
         self.work = new_workspace(shape, batch_size, dtype, keep_all)
@@ -44,7 +67,7 @@ class Learner(Resumable):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._optimizer = self._optimizer.copy()
+        self._optimizer, self._projection = self._optimizer.copy(), self._projection.copy()
         self.work = new_workspace(self.net.shape, self.batch_size, self.net.parameters.dtype)
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -76,6 +99,7 @@ class Learner(Resumable):
             self._lookup_masks,
             self.work,
             self._optimizer,
+            self._projection,
             self.net.parameters,
             losses,
         )

@@ -25,6 +25,8 @@ class Head(NamedTuple):
     The fields after `width` are the losses' options, which reach a formula by the same names.
     delta: the error at which Huber turns linear
     smoothing: the share of a class target that the gradient shares evenly among all classes
+    power: Tweedie's variance grows as this power of the mean. Above 1, and below 2.
+    quantile: the share of targets that the quantile loss leaves below its prediction
     """
 
     loss: str
@@ -32,6 +34,8 @@ class Head(NamedTuple):
     width: int = 1
     delta: float = 1.0
     smoothing: float = 0.0
+    power: float = 1.5
+    quantile: float = 0.5
 
 
 class Loss(NamedTuple):
@@ -93,10 +97,27 @@ def _huber(head: Any, predicted: float, target: float) -> tuple[float, float]:
 
 
 @_of_one_output
+def _quantile(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    """The pinball loss: too low costs `quantile` per unit, and too high the rest of 1."""
+    error = predicted - target
+    slope = 1 - head.quantile if error > 0 else -head.quantile if error < 0 else 0.0
+    return slope * error, slope
+
+
+@_of_one_output
 def _poisson(head: Any, predicted: float, target: float) -> tuple[float, float]:
     """Half the deviance. For amounts whose errors grow with their size."""
     error = predicted - target
     return error + target * _log(target / predicted), error
+
+
+@_of_one_output
+def _tweedie(head: Any, predicted: float, target: float) -> tuple[float, float]:
+    """Half the deviance. For sums of a random number of amounts, which are often zero."""
+    below, above = 1 - head.power, 2 - head.power
+    factor = math.exp(below * math.log(predicted))
+    least = math.exp(above * math.log(target)) / (below * above) if target > 0 else 0.0
+    return least + factor * (predicted / above - target / below), factor * (predicted - target)
 
 
 @_of_one_output
@@ -143,6 +164,10 @@ def _median(head: Head, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.quantile(targets, [0.5], weights=weights, method="inverted_cdf")
 
 
+def _chosen_quantile(head: Head, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.quantile(targets, [head.quantile], weights=weights, method="inverted_cdf")
+
+
 def _huber_center(head: Head, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """By iteratively reweighted least squares."""
     center = _median(head, targets, weights)
@@ -169,7 +194,9 @@ LOSSES = {
     "mse": Loss("number", IDENTITY, _ANY, _mean, _mse, gradient_scale=0.5),
     "mae": Loss("number", IDENTITY, _ANY, _median, _mae),
     "huber": Loss("number", IDENTITY, _ANY, _huber_center, _huber),
+    "quantile": Loss("number", IDENTITY, _ANY, _chosen_quantile, _quantile),
     "poisson": Loss("number", EXPONENTIAL, _FROM_ZERO, _mean, _poisson),
+    "tweedie": Loss("number", EXPONENTIAL, _FROM_ZERO, _mean, _tweedie),
     "gamma": Loss("number", EXPONENTIAL, _FROM_ZERO, _mean, _gamma),
     "spread": Loss("spread", EXPONENTIAL, _ANY, _typical_size, _spread),
     "logistic": Loss("probability", SIGMOID, (0, 1), _mean, _logistic),

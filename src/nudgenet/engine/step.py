@@ -12,6 +12,7 @@ from nudgenet.engine.heads import apply_links, loss_and_gradient
 from nudgenet.engine.inputs import Examples, Inputs
 from nudgenet.engine.layers import activations, curve, dense, direct, embedding, grid
 from nudgenet.engine.layers.dropout import Masks
+from nudgenet.engine.optimizers.projection import Projection, drop_blocked, project
 from nudgenet.engine.optimizers.update import Optimizer, update
 from nudgenet.engine.workspace import (
     Workspace,
@@ -34,6 +35,7 @@ def train_steps(
     lookup_masks: np.ndarray,
     work: Workspace,
     optimizer: Optimizer,
+    projection: Projection,
     parameters: np.ndarray,
     losses_out: np.ndarray,
 ) -> None:
@@ -47,7 +49,9 @@ def train_steps(
         forward(parameters, work, len(rows), Masks(unit_masks, count), True)
         loss(examples, rows, work, losses_out)
         backward(parameters, work, len(rows), optimizer.gradients)
+        drop_blocked(projection, parameters, optimizer.gradients)
         update(optimizer, count, rates[step], batch_in(work, 0).one_hot, len(rows), parameters)
+        project(projection, parameters)
 
 
 @helper
@@ -60,7 +64,10 @@ def forward(
         own = neurons_in(work, index, n_rows)
         dense.forward(dense_in(work, parameters, index), own.inputs, own.sums)
         if index == 0:
-            curve.forward(tables.curves, batch.blends, own.sums)
+            if not is_training and curve.any_monotone(work.curves):
+                curve.forward_monotone(tables.curves, batch.blends, own.sums)
+            else:
+                curve.forward(tables.curves, batch.blends, own.sums)
             embedding.forward(tables.embeddings, batch.one_hot, own.sums)
             grid.forward(tables.grids, batch.grid_blends, own.sums)
         if own.is_activated:

@@ -7,7 +7,7 @@ import numpy as np
 from nudgenet.engine.cpu.memory import Region
 from nudgenet.engine.inputs import Examples
 from nudgenet.engine.layers.dense import Dense
-from nudgenet.engine.learner import Learner
+from nudgenet.engine.learner import Bounds, Learner
 from nudgenet.engine.net import Net
 from nudgenet.engine.optimizers.update import plain_groups
 from nudgenet.engine.workspace import Workspace
@@ -82,17 +82,22 @@ def _direct_step(work: Workspace, old: Net, gradients: Net, new: Net) -> DirectS
     return DirectStep(inputs, old.direct.T.copy(), added, delta, nudge, new.direct.T.copy())
 
 
-def trace_step(net: Net, example: Examples, rate: float, biases: bool = True) -> TracedStep:
+def trace_step(
+    net: Net, example: Examples, rate: float, biases: bool = True, bounds: Bounds | None = None
+) -> TracedStep:
     """Step a copy of `net` on the first row of `example`.
 
     The first layer's inputs are given as one per row of its table, so a looked-up row shows its
-    share and the others show zero: every nudge is then an input times a delta.
+    share and the others show zero: every nudge is then an input times a delta, or zero where it
+    would push a weight out of `bounds`.
     """
     shape, first_row = net.shape, np.zeros(1, np.int64)
-    recorder = Learner(net, [], batch_size=1, keep_all=True)  # With no groups, nothing is updated.
+    # With no groups, nothing is updated.
+    recorder = Learner(net.copy(), [], batch_size=1, keep_all=True, bounds=bounds)
     losses = recorder.train(example, first_row, 0.0)
     after = net.copy()
-    Learner(after, plain_groups(shape, "sgd", biases=biases), 1).train(example, first_row, rate)
+    groups = plain_groups(shape, "sgd", biases=biases)
+    Learner(after, groups, 1, bounds=bounds).train(example, first_row, rate)
 
     work, gradients, layers = recorder.work, recorder.gradients(), []
     inputs = np.concatenate(

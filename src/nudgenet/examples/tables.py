@@ -6,6 +6,7 @@ import polars as pl
 FILM_TARGETS = ("liked", "box_office", "oscar_odds")
 
 _PRICE_PER_SQUARE_FOOT = {"downtown": 310, "lakeside": 265, "suburb": 190, "countryside": 135}
+_RISK_OF_REGION = {"city": 1.5, "suburb": 1.0, "town": 0.9, "coast": 0.8, "countryside": 0.6}
 # Each director's pull on this viewer, on the box office and on the awards.
 _DIRECTORS = {
     "Director A": (1.6, 0.1, 1.0),
@@ -55,5 +56,30 @@ def films(n_rows: int = 800, seed: int = 0) -> pl.DataFrame:
             "liked": np.where(appeal > 0, "yes", "no"),
             "box_office": takings.round(-4).astype(int),
             "oscar_odds": (1 / (1 + np.exp(-acclaim))).round(3),
+        }
+    )
+
+
+def policies(n_rows: int = 20_000, seed: int = 0) -> pl.DataFrame:
+    """Synthetic motor policies, each insured for some `years`. About 9% have claims, and a cost."""
+    rng = np.random.default_rng(seed)
+    years = np.where(rng.random(n_rows) < 0.4, 1, rng.uniform(0.02, 1, n_rows)).round(2)
+    age, car_age = 18 + 70 * rng.beta(1.8, 2.8, n_rows), rng.gamma(2, 3.5, n_rows)
+    power = rng.lognormal(4.5, 0.3, n_rows)
+    region = rng.choice(list(_RISK_OF_REGION), n_rows)
+    youth, punch = np.exp(-(age - 18) / 7), np.log(power / 90)
+    risk = 1.3 * youth + 0.4 * (age > 72) + punch * (0.3 + 1.2 * youth) - 0.02 * car_age
+    rate = 0.125 * np.exp(risk) * np.array([_RISK_OF_REGION[place] for place in region])
+    claims = rng.poisson(rate * years)
+    cost = rng.gamma(0.8 * claims, 2500 * np.exp(0.5 * punch - 0.03 * car_age))
+    return pl.DataFrame(
+        {
+            "years": years,
+            "driver_age": age.astype(int),
+            "car_age": car_age.astype(int),
+            "power": power.astype(int),
+            "region": region,
+            "claims": claims,
+            "cost": np.ceil(cost).astype(int),
         }
     )

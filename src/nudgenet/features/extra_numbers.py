@@ -31,6 +31,12 @@ class ExtraNumbers:
         return [scale for column in self.columns for scale in column.scales]
 
     @cached_property
+    def exposure_line(self) -> int | None:
+        """Its index among the lines."""
+        lines = enumerate(self.extrapolation.lines)
+        return next((at for at, own in lines if self.scales[own.series].role == "exposure"), None)
+
+    @cached_property
     def names(self) -> dict[int, tuple[int, str]]:
         """By its number, the column and the name of each of the extrapolation's but its doubts."""
         series = [(at, name) for at, own in enumerate(self.columns) for name in own.series_names]

@@ -122,7 +122,12 @@ class Imputer(Struct, frozen=True, dict=True):
     def guess(
         self, scales: Sequence[Scale], values: Any, gaps: Any, solve: Callable = _solve
     ) -> Any:
-        """A value for each gap. Other cells mean nothing. It runs on ONNX tensors too."""
+        """A value for each gap. Other cells mean nothing. It runs on ONNX tensors too.
+
+        A series with a role is no evidence, or it would reach the prediction through other gaps.
+        """
+        if any(has_role := [bool(scale.role) for scale in scales]):
+            gaps = gaps | np.array(has_role)
         mean, deviation, lowest, highest, offsets, directions = self.arrays
         known = np.where(gaps, 0, (_modelled(scales, offsets, values) - mean) / deviation)
         guess = (mean + deviation * solve(directions, known, gaps)).clip(lowest, highest)

@@ -46,6 +46,8 @@ def time_column(columns: Sequence[Column], cells: Sequence[Cells], named: str | 
     for index, (column, values) in enumerate(zip(columns, cells, strict=True)):
         if not (column.scales and isinstance(values, np.ndarray)) or column.gap_share == 1:
             continue
+        if column.scales[0].role:  # A trend, and the level after it, could go either way.
+            continue
         name = plain_name(column.name)
         if named:
             is_time = column.name == named

@@ -11,12 +11,10 @@ import numpy as np
 from nudgenet.engine import LOSSES
 from nudgenet.insight.rows import shortened, written
 from nudgenet.insight.trace_record import TargetStep, TraceRecord
-from nudgenet.model.display import SCORE_NAMES
-from nudgenet.phrasing import count_of, readable
+from nudgenet.phrasing import count_of, loss_name, readable
 
 _N_COLUMNS = 3
 _LONGEST_VALUE = 30
-_LOSS_NAMES = {**SCORE_NAMES, "logistic": "log", "softmax": "log"}
 
 
 class Stage(NamedTuple):
@@ -134,9 +132,11 @@ def _prediction(trace: TraceRecord, step: TargetStep) -> str:
 def _loss(step: TargetStep) -> list[str]:
     error = f"{_n(step.scaled_prediction)} {_plus(-step.scaled_actual)}"
     formulas = {"mae": f"the sign of ({error})", "huber": f"{error}, capped,"}
+    formulas["quantile"] = f"the slope on this side of ({error})"
+    formulas["tweedie"] = f"({error}) x {_n(step.scaled_prediction)}^(1 - power)"
     formulas |= dict.fromkeys(("mse", "poisson", "logistic", "softmax"), error)
     formula = formulas.get(step.loss_name, "the loss's slope")
-    loss = _LOSS_NAMES.get(step.loss_name, step.loss_name.capitalize())
+    loss = loss_name(step.loss_name)
     is_scaled = (step.center, step.scale) != (0, 1)
     scaled = f", or {_n(step.scaled_actual)} on the network's scale" * is_scaled
     return [
@@ -163,12 +163,15 @@ def _nudge(trace: TraceRecord, names: list[str]) -> Stage:
     layer, at = trace.layers[most.layer], (most.unit, most.input)
     value, delta, nudge = layer.inputs[most.input], layer.delta[most.unit], layer.nudge[at]
     step = f"{layer.weights[at]:.6g} - {trace.learning_rate:g} x {_n(nudge)}"
+    moved = layer.weights[at] - trace.learning_rate * nudge
+    is_held = not np.isclose(moved, layer.new_weights[at], atol=1e-7)
+    held = f"{moved:.6g}, which monotone makes " * is_held
     return Stage(
         "Nudge",
         f"the largest is to the weight from {names[most.layer]} to {names[most.layer + 1]}",
         [
             f"nudge = input x delta = {_n(value)} x {_n(delta)} = {_n(nudge)}",
-            f"weight - learning rate x nudge = {step} = {layer.new_weights[at]:.6g}",
+            f"weight - learning rate x nudge = {step} = {held}{layer.new_weights[at]:.6g}",
         ],
     )
 

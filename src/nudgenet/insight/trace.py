@@ -25,6 +25,7 @@ from nudgenet.insight.trace_record import Input, TargetStep, TraceRecord, Weight
 from nudgenet.model.model import Model
 from nudgenet.recommending.recommender import Recommender
 from nudgenet.settings import POSITIVE, require
+from nudgenet.training.bounds import bounds_for
 
 _RATES = (1e-2, 1e-3, 1e-4, 1e-5)
 
@@ -92,10 +93,12 @@ def _outputs_and_losses(net: Net, example: Examples) -> tuple[np.ndarray, np.nda
     return outputs, row_losses(net.shape.heads, outputs, example.targets, example.weights)[0]
 
 
-def _step(net: Net, example: Examples, rate: float | None) -> tuple[TracedStep, float]:
+def _step(
+    net: Net, encoder: Encoder, example: Examples, rate: float | None
+) -> tuple[TracedStep, float]:
     """At the rate given, or else at the first of `_RATES` that does not overshoot."""
     for tried in _RATES if rate is None else [rate]:
-        step = trace_step(net, example, tried)
+        step = trace_step(net, example, tried, bounds=bounds_for(net, encoder))
         outputs, losses = _outputs_and_losses(step.net, example)
         if losses.sum() <= step.losses.sum():
             break
@@ -177,7 +180,7 @@ def trace(
     rows, chosen = read_rows(model, table, options, row), member_index(model, member)
     index, net = rows.index(row), without_spreads(model.members[chosen])
     example, actuals = _example(rows, index)
-    step, rate = _step(net, example, learning_rate)
+    step, rate = _step(net, model.encoder, example, learning_rate)
     inputs = _first_layer_inputs(model.encoder, net.shape, step.layers[0].inputs)
     layers = [_narrowed(step.layers[0], [each.table_row for each in inputs]), *step.layers[1:]]
     return Trace(

@@ -19,7 +19,7 @@ _ARITHMETIC |= {"negative": "Neg", "absolute": "Abs", "floor": "Floor", "sqrt": 
 _ARITHMETIC |= {"sin": "Sin", "exp": "Exp", "tanh": "Tanh", "maximum": "Max", "minimum": "Min"}
 _ARITHMETIC |= {"log": "Log", "matmul": "MatMul"}
 _LOGIC = {"less": "Less", "greater": "Greater", "greater_equal": "GreaterOrEqual"}
-_LOGIC |= {"equal": "Equal", "bitwise_and": "And", "invert": "Not"}
+_LOGIC |= {"equal": "Equal", "bitwise_and": "And", "bitwise_or": "Or", "invert": "Not"}
 
 
 def _type_of(dtype: DTypeLike) -> int:

@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from nudgenet.engine import LOSSES, Axis, Grid, Net
+from nudgenet.engine import LOSSES, SMELU_REACH, Axis, Grid, Net
 from nudgenet.model.model import Model
 from nudgenet.onnx_export.preparation import Prepared
 from nudgenet.targets import Target, output_slices
+
+
+def _smelu(sums: Any) -> Any:
+    slope = (sums * (0.5 / SMELU_REACH) + 0.5).clip(0, 1)
+    return (slope * slope - 0.25) * SMELU_REACH + (sums - SMELU_REACH).apply("Relu")
+
 
 _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "identity": lambda sums: sums,
@@ -17,6 +23,7 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "sigmoid": lambda sums: sums.apply("Sigmoid"),
     "tanh": np.tanh,
     "silu": lambda sums: sums * sums.apply("Sigmoid"),
+    "smelu": _smelu,
 }
 
 

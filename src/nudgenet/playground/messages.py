@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from nudgenet.errors import NudgeError
-from nudgenet.settings import ACTIVATION, LOSS, require
+from nudgenet.settings import ACTIVATION, PLAIN_LOSS, require
 
 # What can be drawn legibly, and redrawn many times a second.
 MAX_LAYERS, MAX_NEURONS, MAX_INPUTS, MAX_OUTPUTS = 6, 12, 32, 12
@@ -63,7 +63,7 @@ class Setup(Data, frozen=True):
 
     def __post_init__(self) -> None:
         require("activation", self.activation, ACTIVATION)
-        require("loss", self.loss, LOSS)
+        require("loss", self.loss, PLAIN_LOSS)
 
 
 class View(Struct, frozen=True):

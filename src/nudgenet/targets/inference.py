@@ -52,8 +52,11 @@ def _infer_kind(name: str, cells: Cells) -> str:
 
 def _is_given_a_loss(table: Table, name: str, settings: Settings) -> bool:
     """One loss for all is meant for the number targets. Only if there are none does it make any."""
-    if isinstance(settings.loss, Mapping) or not settings.loss:
-        return name in (settings.loss or {})
+    asked = [own for own in (settings.loss, settings.quantile, settings.tweedie_power) if own]
+    if settings.exposure or any(name in own for own in asked if isinstance(own, Mapping)):
+        return True
+    if all(isinstance(own, Mapping) for own in asked):
+        return False
     kinds = (
         settings.for_target("kinds", other) or _infer_kind(other, discover(table, other)[0])
         for other in settings.target
@@ -113,6 +116,13 @@ def fit_target(
     kind = asked or _infer_kind(name, cells)
     if not (asked or isinstance(cells, Categorical)) and _is_given_a_loss(table, name, settings):
         kind = "number"
+    if settings.exposure and kind != "number":
+        raise NudgeError(
+            f"{name!r} is a {kind}, which cannot be proportional to {settings.exposure!r}.",
+            "Predict a count or an amount, or leave exposure out.",
+            options={"exposure": None},
+            column=name,
+        )
     has_value = ~gaps_in(cells) if isinstance(cells, Categorical) else np.isfinite(cells)
     if (known := has_value & (weights > 0)).sum() < 2:
         found = "only 1 sample" if known.any() else "no value"

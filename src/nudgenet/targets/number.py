@@ -12,9 +12,11 @@ from nudgenet.features.inference import LARGEST
 from nudgenet.io.columns import ColumnFormat
 from nudgenet.parsing.cells import Cells
 from nudgenet.phrasing import readable
-from nudgenet.settings import Settings
+from nudgenet.settings import LOSS_OPTIONS, Settings
 from nudgenet.targets.base import Target
 from nudgenet.targets.limits import limits_of
+from nudgenet.targets.loss_choice import asked_loss, is_for_amounts
+from nudgenet.targets.loss_scores import beats_constant, with_own_scores
 from nudgenet.targets.metrics import RegressionTally, Tally
 
 _DEFAULT_DELTA = 0.25  # In robust standard deviations of the target.
@@ -23,6 +25,7 @@ _MANY_ZEROS = 0.2  # With more, a logarithm would describe little but which rows
 NEGLIGIBLE_SPREAD = 1e-4  # Of the mean.
 _FEWEST_TELLING = 20
 _N_ERROR_RATIOS = 1001
+_LEAST_OUTPUT = 1e-12  # The exponential link stops just below this, where no exposure leaves it.
 
 
 def out_of_reach(name: str, actual: np.ndarray) -> NudgeError:
@@ -34,7 +37,7 @@ def out_of_reach(name: str, actual: np.ndarray) -> NudgeError:
     )
 
 
-class NumberTarget(Target, frozen=True, tag="number"):
+class NumberTarget(Target, frozen=True, tag="number", omit_defaults=True):
     """Beside its value, a second output learns its spread: the likely size of a row's error."""
 
     loss: str
@@ -48,6 +51,9 @@ class NumberTarget(Target, frozen=True, tag="number"):
     n_calibration_rows: int = 0
     predicts_spread: bool = True
     limits: tuple[float | None, float | None] = (None, None)  # That its values crowd against.
+    quantile: float | None = None  # These two are set for their own losses alone.
+    tweedie_power: float | None = None
+    has_exposure: bool = False
 
     kind = "number"
     is_probability = False
@@ -57,7 +63,7 @@ class NumberTarget(Target, frozen=True, tag="number"):
         cls, name: str, format: ColumnFormat, cells: Cells, weights: np.ndarray, settings: Settings
     ) -> Self:
         values, delta = np.asarray(cells, np.float64), settings.for_target("delta", name)
-        loss = settings.for_target("loss", name) or ("huber" if delta else None)
+        loss, options = asked_loss(name, values, settings)
         if (largest := np.abs(values).max()) > LARGEST:
             raise NudgeError(f"The target {name!r} holds {largest:g}, too large to learn.")
         average = float(np.average(values, weights=weights))
@@ -70,14 +76,23 @@ class NumberTarget(Target, frozen=True, tag="number"):
         never_negative = bool(values.min() >= 0)
 
         center, scale = median, robust
-        if loss not in ("mae", "huber") and deviation:
-            center, scale = average, deviation
+        if loss is None and never_negative and deviation:
             skew = np.average(((values - average) / deviation) ** 3, weights=weights)
-            if loss is None and never_negative and skew > _SKEWED:
-                loss, center, scale = "poisson", 0.0, average
+            loss = "poisson" if skew > _SKEWED else None
+        loss = loss or "mse"
+        if is_for_amounts(loss):
+            center, scale = 0.0, average
+        elif loss == "quantile":
+            [center] = (
+                LOSSES[loss].best_constant(Head(loss, 0, **options), values, weights).tolist()
+            )
+        elif loss == "mse" and deviation:
+            center, scale = average, deviation
         delta = float(delta or _DEFAULT_DELTA * robust)
         facts = delta, center, scale, average, never_negative
-        return cls(name, format, loss or "mse", *facts, limits=limits_of(values))
+        if settings.exposure:  # A prediction that was held within limits would not be proportional.
+            return cls(name, format, loss, *facts, has_exposure=True, **options)
+        return cls(name, format, loss, *facts, limits=limits_of(values), **options)
 
     def refit(self, actual: np.ndarray, weights: np.ndarray) -> Self:
         never_negative = self.never_negative and bool(actual.min() >= 0)
@@ -111,7 +126,8 @@ class NumberTarget(Target, frozen=True, tag="number"):
 
     @property
     def options(self) -> dict[str, Any]:
-        return {"kinds": self.kind, "loss": self.loss, "delta": self.delta}
+        own = {option: getattr(self, option) for option in LOSS_OPTIONS}
+        return {"kinds": self.kind, "loss": self.loss, **own}
 
     @property
     def is_sound(self) -> bool:
@@ -123,8 +139,14 @@ class NumberTarget(Target, frozen=True, tag="number"):
     def scaling(self) -> tuple[float, float]:
         return self.center, self.scale
 
+    @property
+    def _head(self) -> Head:
+        own = {"quantile": self.quantile, "power": self.tweedie_power}
+        options: Any = {name: each for name, each in own.items() if each}
+        return Head(self.loss, 0, delta=self.delta / self.scale, **options)
+
     def heads(self, index: int) -> list[Head]:
-        value = Head(self.loss, index, delta=self.delta / self.scale)
+        value = self._head._replace(target=index)
         return [value, Head("spread", index)] if self.predicts_spread else [value]
 
     def _limited(self, values: Any) -> Any:
@@ -134,7 +156,10 @@ class NumberTarget(Target, frozen=True, tag="number"):
         return values if high is None else np.minimum(values, high)
 
     def decode(self, outputs: Any) -> Any:
-        return self._limited(outputs[:, 0].astype(np.float64) * self.scale + self.center)
+        values = outputs[:, 0].astype(np.float64)
+        if self.has_exposure:
+            values = np.where(values < _LEAST_OUTPUT, 0, values)
+        return self._limited(values * self.scale + self.center)
 
     def spread(self, outputs: Any) -> Any:
         """In the target's units."""
@@ -170,7 +195,7 @@ class NumberTarget(Target, frozen=True, tag="number"):
 
     @property
     def is_multiplicative(self) -> bool:
-        return LOSSES[self.loss].link is LOSSES["poisson"].link
+        return is_for_amounts(self.loss)
 
     def takes_lines(self, actual: np.ndarray) -> bool:
         return not self.is_multiplicative or bool(np.mean(actual <= 0) <= _MANY_ZEROS)
@@ -210,14 +235,29 @@ class NumberTarget(Target, frozen=True, tag="number"):
 
     @property
     def guess(self) -> float:
-        return self.average
+        return self.center if self.quantile else self.average
 
     def tally(self, condensed: np.ndarray, weights: np.ndarray) -> Tally:
-        return RegressionTally.of(condensed, weights, self.delta)
+        usual, (actual, predicted) = RegressionTally.of(condensed, weights, self.delta), condensed
+        return with_own_scores(usual, self._head, predicted, actual, weights)
+
+    def beats_guessing(
+        self, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
+    ) -> bool:
+        answers = predicted, actual, weights
+        if self.quantile:
+            return beats_constant(self._head, *answers)
+        return super().beats_guessing(*answers) or (
+            self.is_multiplicative and beats_constant(self._head, *answers)
+        )
 
     def describe(self) -> str:
-        delta = f" with delta {readable(self.delta)}" if self.loss == "huber" else ""
-        return f"average {readable(self.average)}, {self.loss} loss{delta}"
+        own = {
+            "huber": f" with delta {readable(self.delta)}",
+            "quantile": f" at {self.quantile}",
+            "tweedie": f" with power {self.tweedie_power}",
+        }
+        return f"average {readable(self.average)}, {self.loss} loss{own.get(self.loss, '')}"
 
     def format_amount(self, value: float) -> str:
         decimals = max(0, 2 - math.floor(math.log10(self.scale)))

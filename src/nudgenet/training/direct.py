@@ -16,6 +16,8 @@ from nudgenet.targets import output_slices
 from nudgenet.training.spreads import spread_outputs
 
 _LEVEL_ROWS = 2000
+# Of an exposure. Errors grow as its root where events are many, and in proportion where rare.
+_SPREAD_POWER = 0.7
 
 
 class Outlook(NamedTuple):
@@ -44,6 +46,8 @@ def direct_path(encoder: Encoder) -> Direct:
 
 
 def initialize_direct(net: Net, schema: Schema) -> None:
+    if (exposure := schema.encoder.extra.exposure_line) is not None:
+        net.direct[exposure] = _SPREAD_POWER
     for patterns, own in zip(schema.patterns, output_slices(schema.targets), strict=True):
         for line, weight in patterns.lines.items():
             net.direct[line, own.start] = weight
@@ -129,11 +133,9 @@ def _correct_level(net: Net, schema: Schema, recent: Examples, shares: np.ndarra
         if len(target.labels) > 2 or not counts.any():
             continue
         errors = targets[:, index] - predicted
-        if target.options.get("loss") in (
-            "mae",
-            "huber",
-        ):  # They aim at no mean, and ignore outliers.
-            row[own.start] += np.quantile(errors, 0.5, weights=counts, method="inverted_cdf")
+        if target.options.get("loss") in ("mae", "huber", "quantile"):  # They aim at no mean.
+            level = target.options.get("quantile") or 0.5
+            row[own.start] += np.quantile(errors, level, weights=counts, method="inverted_cdf")
         else:
             slopes = (target.shifted(predicted, np.array(1e-3)) - predicted) / 1e-3
             row[own.start] += np.clip(

@@ -50,7 +50,8 @@ def measure_doubts(net: Net, schema: Schema, targets: list[Target]) -> Encoder:
             # Where gaps are common, the networks have learned their spread.
             at = indices.series.start if indices.series else n_series + indices.slots.start
             gaps[at] = added * (encoder.columns[column].gap_share < RARE_GAPS)
-            if indices.series and not (extra.trend and extra.trend.column == column):
+            is_time = extra.trend and extra.trend.column == column
+            if indices.series and not is_time and encoder.scales[at].role != "exposure":
                 values = encoder.columns[column].as_numbers(sample[column])
                 variance = np.nan_to_num(values - encoder.scales[at].center).var()
                 share = _LINE_ERROR if at in lined else _LEVEL_ERROR

@@ -12,6 +12,7 @@ from nudgenet.model.summary import History
 from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of
 from nudgenet.training.inputs.choice import EVERY_COLUMN, InputChoice, agreed
+from nudgenet.training.levels import set_levels
 from nudgenet.training.member import Member
 from nudgenet.training.plan import Plan
 from nudgenet.training.recipe import Recipe
@@ -163,12 +164,15 @@ def refit(
             each_outputs, [each.weight for each in candidates], dataset.targets
         )
     rows, first = np.unique(rows, return_index=True)
+    nets, outputs = [finished_net(member, dataset) for member in weights], outputs[first]
+    shares = [weight / sum(weights.values()) for weight in weights.values()]
+    set_levels(nets, shares, splits, rows, outputs)
     return Ensemble(
-        [finished_net(member, dataset) for member in weights],
-        [weight / sum(weights.values()) for weight in weights.values()],
+        nets,
+        shares,
         [member.stopping.history for each in candidates for member in each.members],
         rows,
-        outputs[first],
+        outputs,
         [recipes[index] for index in _allocation([each.weight for each in candidates], 4)],
         agreed(candidates[0].choices),
     )

@@ -9,6 +9,7 @@ from nudgenet.data.dataset import Schema
 from nudgenet.engine import LOSSES, Curve, Head, Learner, Net, ParameterGroup, Shape, plain_groups
 from nudgenet.features.encoder import Encoder
 from nudgenet.targets import Target, heads_of, output_slices
+from nudgenet.training.bounds import activation_for, bounds_for, start_within
 from nudgenet.training.direct import direct_path, initialize_direct
 from nudgenet.training.inputs.choice import InputChoice
 from nudgenet.training.inputs.pairs import grid_of
@@ -37,7 +38,9 @@ def _curves(
     recipe: Recipe, encoder: Encoder, unused: frozenset[int], rng: np.random.Generator
 ) -> tuple[Curve, ...]:
     return tuple(
-        Curve(0.0) if index in unused else Curve.over(len(scale.knots), recipe.bins, rng)
+        Curve(0.0)
+        if index in unused
+        else Curve.over(len(scale.knots), recipe.bins, rng, bool(scale.direction))
         for index, column in enumerate(encoder.columns)
         for scale in column.scales
         if scale.has_curve and recipe.bins
@@ -56,7 +59,7 @@ def _shape(
     return Shape(
         encoder.n_numbers,
         widths,
-        (*[recipe.activation] * len(recipe.hidden), "identity"),
+        (*[activation_for(encoder, recipe.activation)] * len(recipe.hidden), "identity"),
         heads,
         _curves(recipe, encoder, choice.unused, rng),
         encoder.n_codes,
@@ -172,6 +175,8 @@ def new_learner(
         net = _start(
             recipe, _shape(recipe, encoder, heads, choice, rng), schema, choice.unused, rng
         )
+    if (bounds := bounds_for(net, encoder)) and not start:
+        start_within(bounds, net)
     return Learner(
         net,
         _groups(recipe, net.shape, encoder, choice),
@@ -180,4 +185,5 @@ def new_learner(
         dropout=recipe.dropout,
         lookup_dropout=recipe.lookup_dropout,
         seed=int(rng.integers(2**32)),
+        bounds=bounds,
     )

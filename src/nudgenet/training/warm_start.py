@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from nudgenet.data.assembly import assemble, cells_of, with_split_keys
+from nudgenet.data.controls import roles_in
 from nudgenet.data.dataset import Dataset, Schema
 from nudgenet.data.folds import Fold
 from nudgenet.data.hashing import fit_hasher
@@ -27,12 +28,13 @@ from nudgenet.features.extrapolation import DISTANCE, TREND
 from nudgenet.features.scales import scaled
 from nudgenet.io.tables import Table
 from nudgenet.model.model import Model, load
-from nudgenet.settings import LOSS, Settings
+from nudgenet.settings import PLAIN_LOSS, Settings
 from nudgenet.targets import Target, by_target, output_slices
 from nudgenet.training.calibration import calibrate
 from nudgenet.training.direct import rebased, with_level
 from nudgenet.training.ensemble import Ensemble, finished_net
 from nudgenet.training.job import Job
+from nudgenet.training.levels import set_levels
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
 from nudgenet.training.spreads import denormalize_spreads, normalized_average
@@ -47,10 +49,19 @@ _REPEATED_ROWS = (
 )
 
 
+def _controls(model: Model) -> dict[str, Any]:
+    """The options `monotone` and `exposure`, as it was trained with them."""
+    monotone = roles_in(model.encoder)
+    exposure = next((name for name, role in monotone.items() if role == "exposure"), "")
+    monotone.pop(exposure, None)
+    return {"monotone": monotone or None, "exposure": exposure or None}
+
+
 def _contradictions(model: Model, settings: Settings) -> Iterator[str]:
     shapes, kinds = [net.shape for net in model.members], settings.kinds or {}
     asked_and_fixed: list[tuple[str, Any, Any]] = [
         ("target", set(settings.target), {target.name for target in model.targets}),
+        *((name, getattr(settings, name), own) for name, own in _controls(model).items()),
         ("members", settings.members, len(shapes)),
         *(("hidden", settings.hidden, shape.widths[:-1]) for shape in shapes),
         *(("activation", settings.activation, shape.activations[0]) for shape in shapes),
@@ -74,7 +85,8 @@ def starting_point(settings: Settings) -> tuple[Model, Settings]:
             f"{option} differs from that of the model in start_from, which fixes it. "
             f"Leave {option} out, or train a new model."
         )
-    return model, replace(settings, target=[target.name for target in model.targets])
+    targets = [target.name for target in model.targets]
+    return model, replace(settings, target=targets, **_controls(model))
 
 
 def _refitted(target: Target, actual: np.ndarray, weights: np.ndarray) -> Target:
@@ -126,7 +138,9 @@ def _centred(net: Net, targets: list[Target], fold: Fold) -> Net:
     for index, (target, own) in enumerate(zip(targets, output_slices(targets), strict=True)):
         errors = examples.targets[rows, index] - outputs[:, own.start]
         errors = errors[examples.weights[rows, index] > 0]
-        if LOSS.accepts(target.options.get("loss")) and len(errors):
+        if (level := target.options.get("quantile")) and len(errors):
+            net.layers[-1].bias[own.start] += np.quantile(errors, level)
+        elif PLAIN_LOSS.accepts(target.options.get("loss")) and len(errors):
             lower, median, upper = np.quantile(errors, [0.25, 0.5, 0.75])
             net.layers[-1].bias[own.start] += median if lower * upper > 0 else 0
     denormalize_spreads(net, targets, examples.take(rows))
@@ -196,12 +210,15 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
         refits = fit(whole, [each.stopping.best_epoch for each in scored], True)
         members = [new if new.is_finished else old for new, old in zip(refits, scored, strict=True)]
     examples = whole.training[0].examples
+    finished = [finished_net(each, dataset) for each in members]
+    outputs = normalized_average([each.best_outputs for each in scored], shares, dataset.targets)
+    set_levels(finished, shares, splits, rows, outputs)
     ensemble = Ensemble(
-        [with_level(finished_net(each, dataset), dataset.schema, examples) for each in members],
+        [with_level(net, dataset.schema, examples) for net in finished],
         shares,
         [each.stopping.history for each in scored],
         rows,
-        normalized_average([each.best_outputs for each in scored], shares, dataset.targets),
+        outputs,
     )
     further = calibrate(ensemble, dataset, model.summary.n_rows + splits.n_rows)
     further = replace(further, summary=structs.replace(further.summary, time=model.summary.time))

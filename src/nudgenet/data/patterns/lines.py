@@ -1,6 +1,6 @@
 """Which numbers act in a straight line up to an end of their range, and may be carried past it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ _CLEAR, _AGREES = 3.0, 2.5  # Standard errors.
 _EXPONENTIAL_FIT = 0.8  # Of the squared error that a power leaves.
 _DOMINANT = 0.25  # Of the response's variance.
 _NEARLY = 0.2  # Slopes that differ by this share are the same line.
+_MONOTONE_SHARE = 0.4
 
 
 class Slope(NamedTuple):
@@ -125,3 +126,22 @@ def find_lines(
         yield _line(series, values, undo(start), high, is_log, upper[1])
     if lower:
         yield _line(series, values, low, undo(stop), is_log, -lower[1])
+
+
+def eased_within(
+    lines: Iterable[tuple[Line, float]], bounds: Sequence[float]
+) -> Iterator[tuple[Line, float]]:
+    """The same lines beyond a monotone series' range, with only part of their slope inside it.
+
+    The hidden layers can add to such a slope but never take from it, and it varies between rows.
+    """
+    first, last = bounds
+    for line, weight in lines:
+        yield line, _MONOTONE_SHARE * weight
+        for low, high, edge in ((line.low, first, first), (last, line.high, last)):
+            if low < high:
+                center = float(np.log(edge)) if line.is_log else edge
+                yield (
+                    line._replace(low=low, high=high, center=center),
+                    (1 - _MONOTONE_SHARE) * weight,
+                )

@@ -8,8 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from nudgenet.data.patterns.additive import AdditiveModel, Terms
+from nudgenet.data.patterns.exposure import at_usual_exposure, exposure_line
 from nudgenet.data.patterns.levels import level_weights, with_lag
-from nudgenet.data.patterns.lines import find_lines
+from nudgenet.data.patterns.lines import eased_within, find_lines
 from nudgenet.data.patterns.special_days import find_special_days
 from nudgenet.data.patterns.trends import Slopes, TrackRecord, fit_slopes, group_slopes
 from nudgenet.features.calendar import SpecialDay, flags_of
@@ -75,6 +76,8 @@ class _Survey:
         ]
         self.codes = [np.asarray(encoded[at].codes)[:, 0] for at in self.categories]
         firsts = [own.series.start for own in encoder.indices if own.series]
+        self.exposure = exposure_line(encoder.scales, self.series)
+        firsts = [at for at in firsts if encoder.scales[at].role != "exposure"]
         self.numbers = [at for at in firsts if np.ptp(self.series[at]) > _NARROWEST]
         self.time_series: list[int] = []
         if (
@@ -147,9 +150,7 @@ def _fit_target(
         return target, None
     if not (survey.time_series or target.is_multiplicative or target.takes_lines(actual[known])):
         return target, None
-    is_open = settings and not any(
-        settings.for_target(own, target.name) for own in ("loss", "delta")
-    )
+    is_open = settings and not (settings.loss_of(target.name) or settings.exposure)
     if is_open and (chosen := _straighter_scale(survey, target, actual, known)):
         target, model = chosen
     else:
@@ -197,15 +198,15 @@ def _findings(
     model: AdditiveModel | None,
     actual: np.ndarray,
 ) -> _Findings:
-    weights: dict[Line | SpecialDay, float] = {}
+    weights: dict[Line | SpecialDay, float] = {survey.exposure: 1.0} if survey.exposure else {}
     if not model:
         return _Findings(weights)
     if target.takes_lines(known := actual[~np.isnan(actual)]):
         for series in (at for at in model.bent if at not in survey.time_series):
             values, partial = model.terms.series[series], model.partial(series)
-            weights.update(
-                find_lines(series, values, partial, model.variance, target.is_multiplicative)
-            )
+            lines = find_lines(series, values, partial, model.variance, target.is_multiplicative)
+            scale = survey.encoder.scales[series]
+            weights.update(eased_within(lines, scale.bounds) if scale.direction else lines)
     if not trend or (series := survey.time_series[0]) not in model.bent:
         return _Findings(weights)
     times = model.terms.series[series]
@@ -284,6 +285,8 @@ def find_patterns(
     trend = _trend(survey, time) if time is not None and survey.time_series else None
     fitted, found = [], []
     for target, own in zip(targets, actual[rows].T, strict=True):
+        if line := survey.exposure:
+            own = at_usual_exposure(target, own, line, survey.series[line.series])
         target, model = _fit_target(survey, target, own, settings)
         fitted.append(target)
         found.append(_findings(survey, trend, target, model, own))

@@ -203,6 +203,17 @@ def where_positive(typing: Any, vector: Any, chosen: Any) -> Any:
 
 
 @intrinsic
+def within(typing: Any, vector: Any, lowest: Any, highest: Any) -> Any:
+    """Each lane, held between two bounds."""
+
+    def emit(builder: ir.IRBuilder, value: ir.Value, low: ir.Value, high: ir.Value) -> ir.Value:
+        value = builder.select(builder.fcmp_ordered("<", value, low), low, value)
+        return builder.select(builder.fcmp_ordered(">", value, high), high, value)
+
+    return vector(vector, lowest, highest), _lanewise(emit)
+
+
+@intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 

@@ -10,11 +10,15 @@ from nudgenet.engine.cpu.vectors import (
     multiply_add,
     store,
     where_positive,
+    within,
 )
 from nudgenet.engine.layers.dropout import Masks, draw_mask
 
-ACTIVATIONS = ("identity", "relu", "sigmoid", "tanh", "silu")
-IDENTITY, RELU, SIGMOID, TANH, SILU = range(len(ACTIVATIONS))
+ACTIVATIONS = ("identity", "relu", "sigmoid", "tanh", "silu", "smelu")
+IDENTITY, RELU, SIGMOID, TANH, SILU, SMELU = range(len(ACTIVATIONS))
+# SmeLU (Shamir et al. 2020) is a ReLU whose corner is a parabola, this far either side of zero.
+# Lowered to pass through zero, it is close to SiLU, but it never falls, even by rounding.
+SMELU_REACH = 1.25
 
 
 @inlined
@@ -23,6 +27,10 @@ def _value_and_slope(activation: int, x: Vector) -> tuple[Vector, Vector]:
         return x, broadcast(1, x)
     if activation == RELU:
         return where_positive(x, x), where_positive(x, 1)  # No slope exists at 0; we use 0.
+    if activation == SMELU:
+        slope, beyond = within(multiply_add(x, 0.5 / SMELU_REACH, 0.5), 0, 1), x - SMELU_REACH
+        bend = multiply_add(slope * slope, SMELU_REACH, -SMELU_REACH / 4)
+        return bend + where_positive(beyond, beyond), slope
     logistic = 1 / (1 + exp(x * (-2 if activation == TANH else -1)))
     if activation == SIGMOID:
         return logistic, logistic * (1 - logistic)

@@ -10,27 +10,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nudgenet.engine.cpu.compiling import expanded
-from nudgenet.engine.cpu.matrix import Matrix
+from nudgenet.engine.cpu.compiling import expanded, helper
+from nudgenet.engine.cpu.matrix import Matrix, across
 from nudgenet.engine.cpu.sparse import Sparse, add_product, add_transposed_product
+from nudgenet.engine.cpu.vectors import load, multiply_add, store
 from nudgenet.engine.layers.dropout import Masks, draw_mask
 
-_CURVE = np.dtype([("source", "i8"), ("first", "i8"), ("stretch", "f8"), ("shift", "f8")])
+_CURVE = np.dtype(
+    [("source", "i8"), ("first", "i8"), ("stretch", "f8"), ("shift", "f8"), ("is_monotone", "i8")]
+)
+_JUST_SHORT = 1 - 2**-22  # Of a whole rise, so that rounding cannot carry it past the next row.
 
 
 class Curve(NamedTuple):
     """A position p falls at row p * stretch + shift of the curve's own rows.
 
     With no stretch it has no rows, and its position is not used.
+    If it `is_monotone`, predictions may go only one way along it.
     """
 
     stretch: float
     shift: float = 0.0
+    is_monotone: bool = False
 
     @classmethod
-    def over(cls, n_knots: int, bins: int, rng: np.random.Generator) -> "Curve":
+    def over(
+        cls, n_knots: int, bins: int, rng: np.random.Generator, is_monotone: bool = False
+    ) -> "Curve":
         """Few knots get a row each. Otherwise bins shift at random, so that members differ."""
-        return cls(n_knots - 1) if n_knots - 1 <= bins else cls(bins, rng.random())
+        stretch, shift = (n_knots - 1, 0.0) if n_knots - 1 <= bins else (bins, rng.random())
+        return cls(stretch, shift, is_monotone)
 
     @property
     def n_rows(self) -> int:
@@ -70,6 +79,31 @@ def encode(
 @expanded
 def forward(table: Matrix, blends: Sparse, sums_out: Matrix) -> None:
     add_product(blends, table, sums_out)
+
+
+@helper
+def any_monotone(curves: np.ndarray) -> bool:
+    n_monotone = 0
+    for curve in curves:
+        n_monotone += curve.is_monotone
+    return n_monotone > 0
+
+
+@helper
+def forward_monotone(table: Matrix, blends: Sparse, sums_out: Matrix) -> None:
+    """`forward` without dropout, as a row plus part of the rise to the next.
+
+    Two shares that are rounded apart would make even a flat curve waver in its last digit.
+    """
+    for row in range(sums_out.n_rows):
+        columns, shares = blends.columns[row], blends.values[row]
+        for units in across(sums_out):
+            sums = load(sums_out[row], units)
+            for pair in range(0, blends.counts[row], 2):
+                below = load(table[columns[pair]], units)
+                rise = load(table[columns[pair + 1]], units) - below
+                sums = sums + multiply_add(rise, shares[pair + 1] * _JUST_SHORT, below)
+            store(sums_out[row], units, sums)
 
 
 @expanded

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from nudgenet.data.controls import roles_in
 from nudgenet.data.dataset import Schema
 from nudgenet.data.folds import Fold
 from nudgenet.engine import Net
@@ -65,7 +66,7 @@ def agreed(choices: Sequence[InputChoice]) -> InputChoice:
 
 
 def _constrained(schema: Schema) -> set[int]:
-    names = getattr(schema.settings, "monotone", None) or ()
+    names = roles_in(schema.encoder)
     return {at for at, column in enumerate(schema.encoder.columns) if column.name in names}
 
 
