@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 
 import nudgenet
 from nudgenet import NudgeError, NudgeWarning
+from nudgenet.examples.tables import policies
 
 
 def noisy_line(n_rows=2000):
@@ -40,6 +43,7 @@ def test_on_a_clean_table_the_difference_is_noise():
     assert (found.best, found.delta) == (None, 1)
     assert "within noise" in found.verdict
     for scores in found.scores.values():
+        assert abs(scores.pop("bias")) < 0.1
         assert scores == pytest.approx({"rmse": 1, "mse": 1, "mae": 0.8, "huber": 0.42}, rel=0.25)
     assert done[-1] == pytest.approx(1)
 
@@ -62,10 +66,26 @@ def test_no_loss_is_advised_that_the_default_beats():
     found = nudgenet.compare_losses(
         table, "y", effort="fast", progress=lambda p: done.append(p.done)
     )
-    assert found.best is None
-    assert "The default loss, Poisson, suits" in found.verdict
-    assert list(found.scores) == ["mse", "mae", "huber"]
+    assert found.best in (None, "gamma")
+    assert re.match("(The default loss, Poisson,|Gamma) suits", found.verdict)
+    assert list(found.scores) == ["mse", "mae", "huber", "poisson", "gamma"]
     assert max(done) == pytest.approx(1)
+
+
+def test_predicting_nothing_is_not_advised_for_amounts_that_are_mostly_zero():
+    book = policies(4000).drop("claims")
+    found = nudgenet.compare_losses(book, "cost", effort="fast")
+    assert list(found.scores) == ["mse", "mae", "huber", "poisson", "tweedie"]
+    assert found.scores["mae"]["mae"] < 0.7 * found.scores["poisson"]["mae"]
+    assert found.scores["mae"]["bias"] < -0.9 * book["cost"].mean()
+    assert found.best not in ("mae", "huber")
+
+
+def test_with_an_exposure_only_the_losses_for_amounts_are_tried(run, tmp_path):
+    policies(2000).drop("claims").write_csv(path := tmp_path / "book.csv")
+    options = "--target", "cost", "--exposure", "years", "--effort", "fast"
+    shown = run("compare-losses", path, *options).out
+    assert re.findall(r"(\w+) says", shown) == ["Poisson", "Tweedie"]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +93,8 @@ def test_no_loss_is_advised_that_the_default_beats():
     [
         ({"target": "director"}, "director"),
         ({"target": ["critics", "audience"]}, "one target at a time"),
-        ({"target": "critics", "loss": "mae"}, "all three are tried"),
+        ({"target": "critics", "loss": "mae"}, "all that suit the target are tried"),
+        ({"target": "critics", "quantile": 0.9}, "does not take quantile"),
         ({"target": "critics", "validation": 0}, "held-out rows"),
     ],
 )

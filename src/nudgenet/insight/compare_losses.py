@@ -1,4 +1,4 @@
-"""`compare_losses`: MSE, MAE and Huber, trained on the same splits and judged by each other."""
+"""`compare_losses`: every loss that suits a target, trained on the same splits."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,23 +8,20 @@ import numpy as np
 from nudgenet.data.dataset import Dataset
 from nudgenet.data.preparation import prepare
 from nudgenet.errors import NudgeError
+from nudgenet.insight.loss_advice import Contest
 from nudgenet.insight.names import Names
 from nudgenet.io.tables import open_table
-from nudgenet.model.display import SCORE_NAMES
 from nudgenet.runtime.runner import ProgressCallback, Runner
 from nudgenet.settings import ReadOptions, Settings, split_options
 from nudgenet.targets import Target
-from nudgenet.targets.significance import paired_gain
 from nudgenet.training.ensemble import fit_ensemble
 from nudgenet.training.job import plan_and_splits
 from nudgenet.training.plan import LARGE, Plan
 from nudgenet.workers import Workers, workers_for
 
-LOSSES = ("mse", "mae", "huber")
+_MEASURES = ("rmse", "mse", "mae", "huber", "bias")
 _WORST = 0.01
 _N_FOLDS = 5
-_CLEARLY = 2.5  # Standard errors.
-_SMALLEST_GAIN = 0.03  # A smaller one could be the luck of the starting weights.
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class LossComparison:
     n_rows: int
     delta: float  # Huber's, in the target's units.
     scores: dict[str, dict[str, float]]  # By the loss trained with, then by the measure.
-    worst_share: float  # Of the MSE networks' squared error, from their worst 1% of rows.
+    worst_share: float  # Of the first loss's squared error, from its worst 1% of rows.
     worst_rows: list[WorstRow]
     best: str | None  # None when the difference is within noise, or the default does better.
     verdict: str
@@ -76,48 +73,18 @@ def _held_out_predictions(
     return predictions
 
 
-def _clear_gain(ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray, power: int) -> float:
-    """The share by which our errors beat theirs, in MAE or RMSE, or zero if that could be luck."""
-    own, other = weights * np.abs(ours) ** power, weights * np.abs(theirs) ** power
-    if abs(lead := paired_gain(own, other)) <= _CLEARLY:
-        return 0.0
-    gain = 1 - (min(own.sum(), other.sum()) / max(own.sum(), other.sum())) ** (1 / power)
-    return float(np.copysign(gain, lead)) if gain >= _SMALLEST_GAIN else 0.0
+def _suitable(dataset: Dataset) -> list[str]:
+    """Every loss that the target's values and the options allow, the default among them."""
+    lowest, default = np.nanmin(dataset.actual), _number_target(dataset).options["loss"]
+    losses = [] if dataset.schema.settings.exposure else ["mse", "mae", "huber"]
+    if lowest >= 0 < np.nanmax(dataset.actual):
+        losses += ["poisson", "gamma" if lowest > 0 else "tweedie"]
+    return list(dict.fromkeys([*losses, default]))
 
 
-def _gains(ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-    """By measure, on the rows where both have an error."""
-    both = ~np.isnan(ours + theirs)
-    return {
-        name: _clear_gain(ours[both], theirs[both], weights[both], power)
-        for name, power in (("average error", 1), ("RMSE", 2))
-    }
-
-
-def _cuts(gains: dict[str, float], sign: int = 1) -> str:
-    return " and ".join(
-        f"the {name} by {abs(gain):.0%}" for name, gain in gains.items() if sign * gain > 0
-    )
-
-
-def _verdict(robust: str, gains: dict[str, float], worst_share: float) -> tuple[str | None, str]:
-    """`gains` are those of the `robust` loss over MSE, by measure."""
-    worst = f"the worst 1% of rows make {worst_share:.0%} of the squared error"
-    if not any(gains.values()):
-        return None, f"The difference between the losses is within noise, and {worst}."
-    sign = 1 if sum(gains.values()) > 0 else -1
-    best, other = (robust, "mse")[::sign]
-    lost = [name for name, gain in gains.items() if sign * gain < 0]
-    if best == "mse":
-        why, matters = f"{worst}, and discounting them does not pay", "the typical rows"
-    else:
-        why, matters = f"{worst}, and MSE bends to fit them", "totals or the largest misses"
-    verdict = (
-        f"{SCORE_NAMES[best]} suits this table: {why}. Against {SCORE_NAMES[other]}, "
-        f"it cuts {_cuts(gains, sign)}."
-    )
-    caveat = f" But if {matters} matter most, {SCORE_NAMES[other]} has the lower {''.join(lost)}."
-    return best, verdict + caveat * bool(lost)
+def _with_loss(settings: Settings, loss: str | None) -> Settings:
+    power = settings.tweedie_power if loss == "tweedie" else None
+    return replace(settings, loss=loss, tweedie_power=power)
 
 
 def _part_of(
@@ -134,17 +101,17 @@ def compare_losses(
     progress: ProgressCallback | None = None,
     **options: Any,
 ) -> LossComparison:
-    """Train with MSE, MAE and Huber, and say which suits the table.
+    """Train with every loss that the target allows, and say which suits the table.
 
     `title` is a column to name the worst rows by. `options` are `train`'s.
     """
     settings, reading = split_options({"target": target, **options})
-    settings.refuse("compare_losses", "start_from", "time_limit", "checkpoint")
+    settings.refuse("compare_losses", "start_from", "time_limit", "checkpoint", "quantile")
     if len(settings.target) > 1:
         raise NudgeError("Losses are compared for one target at a time.", "Ignore the others.")
     if settings.loss:
         raise NudgeError(
-            "No loss can be chosen: all three are tried.",
+            "No loss can be chosen: all that suit the target are tried.",
             "Leave loss unset.",
             options={"loss": None},
         )
@@ -158,43 +125,37 @@ def compare_losses(
         )
     opened, by_row = open_table(table, reading), {}
     title = title and opened.find(title)  # A slip in it should not cost the training.
-    # The default is tried too, so that no advice is worse than taking none.
-    default = _number_target(prepare(opened, settings)).options["loss"]
-    tried = LOSSES if default in LOSSES else (default, *LOSSES)
+    usual = prepare(opened, settings)
+    default, tried = _number_target(usual).options["loss"], _suitable(usual)
+    dataset = prepare(opened, _with_loss(settings, tried[0]))
+    # Left to itself it drops mistyped rows, and no advice may be worse than taking none.
+    runs = [*tried, None] if default != "mse" and usual.n_rows < dataset.n_rows else tried
     with workers_for(settings.client, settings.threads) as workers:
-        for index, loss in enumerate(tried):
-            own = replace(settings, loss=loss if loss in LOSSES else None)
-            dataset = prepare(opened, own)
+        for index, loss in enumerate(runs):
+            own = _with_loss(settings, loss)
+            prepared = prepare(opened, own) if index else dataset
             by_row[loss] = np.full(opened.n_rows, np.nan)
-            by_row[loss][dataset.rows] = _held_out_predictions(
-                dataset, own, workers, _part_of(progress, index, len(tried))
+            by_row[loss][prepared.rows] = _held_out_predictions(
+                prepared, own, workers, _part_of(progress, index, len(runs))
             )
 
-    learned, predictions = dataset.targets[0], {loss: by_row[loss][dataset.rows] for loss in LOSSES}
+    learned, predictions = dataset.targets[0], {loss: by_row[loss][dataset.rows] for loss in tried}
     rows = np.flatnonzero(~np.isnan(sum(predictions.values())))
     actual, weights = dataset.actual[rows, 0], dataset.examples.weights[rows, 0]
-    errors = {loss: own[rows] - actual for loss, own in predictions.items()}
     scores = {loss: learned.score(own[rows], actual, weights) for loss, own in predictions.items()}
+    errors = {loss or default: own[dataset.rows[rows]] - actual for loss, own in by_row.items()}
 
-    squares = weights * errors["mse"] ** 2
+    squares = weights * (predictions[tried[0]][rows] - actual) ** 2
     worst = np.argsort(-squares)[: int(np.ceil(_WORST * len(rows)))]
     worst_share = float(squares[worst].sum() / (squares.sum() or 1))
     names = Names.for_analyst(opened, dataset.encoder, dataset.schema.left_out, title)
-    robust = min(("huber", "mae"), key=lambda loss: scores[loss]["mae"] * scores[loss]["rmse"])
-    best, verdict = _verdict(robust, _gains(errors[robust], errors["mse"], weights), worst_share)
-    if best and default not in LOSSES:
-        gains = _gains(by_row[default][dataset.rows[rows]] - actual, errors[best], weights)
-        if sum(gains.values()) > 0:
-            verdict = (
-                f"The default loss, {default.title()}, suits this table. Against "
-                f"{SCORE_NAMES[best]}, the best of these three, it cuts {_cuts(gains)}."
-            )
-            best = None
+    is_mostly_zero = bool(np.average(actual == 0, weights=weights) > 0.5)
+    best, verdict = Contest(errors, weights, default, worst_share, is_mostly_zero).advice()
     return LossComparison(
         learned.name,
         len(rows),
         learned.options["delta"],
-        {loss: {name: own[name] for name in ("rmse", *LOSSES)} for loss, own in scores.items()},
+        {loss: {name: own[name] for name in _MEASURES} for loss, own in scores.items()},
         worst_share,
         [
             WorstRow(
