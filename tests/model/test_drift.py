@@ -80,6 +80,15 @@ def test_a_value_is_judged_on_its_columns_own_scale(model, name, value, is_far):
     assert far_values(model, row) == far_values(model, pl.DataFrame([row] * 100)) == is_far
 
 
+def test_an_exposure_may_be_brief_but_not_negative():
+    rng = np.random.default_rng(0)
+    years, x = rng.uniform(0.8, 1, 500), rng.normal(size=500)
+    table = pl.DataFrame({"years": years, "x": x, "claims": rng.poisson(years * np.exp(x))})
+    with recording_warnings():  # Two epochs need not beat guessing.
+        model = nudgenet.train(table, "claims", loss="poisson", exposure="years", **QUICK)
+    assert [far_values(model, {"years": each, "x": 0}) for each in (0.01, -0.01)] == [False, True]
+
+
 @pytest.mark.parametrize(("name", "options"), [("year", {}), ("round", {"time": "round"})])
 def test_a_number_that_tells_the_time_may_move_on(name, options):
     rng = np.random.default_rng(0)

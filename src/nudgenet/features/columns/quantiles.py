@@ -59,6 +59,8 @@ class QuantileColumn(BaseColumn, frozen=True):
         below = max(median - lowest, (min(inner, default=highest) - lowest) / 2)
         above = max(highest - median, (highest - max(inner, default=lowest)) / 2)
         low, high = lowest - min(below, half), highest + min(above, half)
+        if self.scales[0].role == "exposure":  # It may be as brief as 0, and never negative.
+            return 0.0, high
         if self.moves_with_time:
             return low, highest + max(REACH * (highest - lowest), _YEARS_AHEAD * self._year)
         if self.form == "numbers" and _is_logarithmic(self.quantiles):
