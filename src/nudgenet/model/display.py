@@ -16,6 +16,9 @@ SCORE_NAMES = {
     "huber": "Huber",
     "r2": "R2",
     "median_percent_error": "median error, %",
+    "deviance": "deviance",
+    "pinball": "pinball loss",
+    "share_below": "share below",
     "bias": "bias",
     "coverage": "coverage",
     "log_loss": "log loss",
@@ -25,8 +28,8 @@ SCORE_NAMES = {
     "brier": "Brier score",
     "cost": "cost per row",
 }
-# MSE and Huber are in squared units, which mean little at a glance. Guessing has no bias.
-_MINOR_SCORES = ("mse", "huber", "bias")
+# MSE, Huber and deviance are in units that mean little at a glance. Guessing has no bias.
+_MINOR_SCORES = ("mse", "huber", "deviance", "bias")
 MAIN_SCORES = {name: label for name, label in SCORE_NAMES.items() if name not in _MINOR_SCORES}
 
 
