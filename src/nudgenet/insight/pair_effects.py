@@ -16,7 +16,7 @@ from nudgenet.insight.rows import Rows, background_of, value_at
 from nudgenet.model.model import Model
 from nudgenet.workers import workers_for
 
-_N_DRAWN, _N_KEPT = 480, 32
+_N_KEPT, _MOST_DRAWN, _MOST_CELLS_DRAWN = 32, 480, 200_000
 _CELLS_AT_ONCE = 256
 
 Pair: TypeAlias = tuple[str, str]
@@ -65,7 +65,8 @@ def checked_pairs(model: Model, pairs: Iterable[Sequence[str]]) -> dict[Pair, li
 
 def pair_dependence(model: Model, rows: Rows | None, rng: np.random.Generator) -> Dependence:
     """A pair has many cells, so few rows must do: they are spread evenly by their predictions."""
-    drawn = background_of(model, rows, _N_DRAWN, rng, {})
+    n_drawn = int(np.clip(_MOST_CELLS_DRAWN // len(model.encoder.columns), _N_KEPT, _MOST_DRAWN))
+    drawn = background_of(model, rows, n_drawn, rng, {})
     order = np.argsort(Outcomes(model).predict(drawn)[:, 0], kind="stable")
     middles = np.array_split(order, min(_N_KEPT, len(order)))
     return Dependence(model, drawn.take(np.array([own[len(own) // 2] for own in middles])))
