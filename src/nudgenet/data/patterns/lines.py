@@ -14,7 +14,7 @@ _CLEAR, _AGREES = 3.0, 2.5  # Standard errors.
 _EXPONENTIAL_FIT = 0.8  # Of the squared error that a power leaves.
 _DOMINANT = 0.25  # Of the response's variance.
 _NEARLY = 0.2  # Slopes that differ by this share are the same line.
-_MONOTONE_SHARE = 0.4
+_MONOTONE_SHARE = 0.2
 
 
 class Slope(NamedTuple):
