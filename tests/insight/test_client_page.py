@@ -118,7 +118,11 @@ def test_doubts_about_the_model_are_on_the_page(show, house_model):
 
 
 def test_no_chance_is_headed_as_a_certainty(page, show, film_model):
-    show(row_report, film_model, {"critics": 100, "audience": 100, "director": "Director A"})
+    nets = [net.copy() for net in film_model.members]
+    for net in nets:
+        net.layers[-1].bias[0] += 30  # However it trained, it is now sure.
+    sure = dataclasses.replace(film_model, members=nets)
+    show(row_report, sure, {"critics": 100, "audience": 100, "director": "Director A"})
     assert page.locator("h1").first.inner_text().endswith("over 99.9%")
 
 
