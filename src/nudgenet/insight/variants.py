@@ -4,6 +4,7 @@ The first layer adds up a term for each column. On a wide table that is nearly a
 the terms of the columns that stay are added once, and narrow networks take it from there.
 """
 
+import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -54,6 +55,7 @@ class Variants:
     ) -> None:
         self._encoder, self._nets, self._shares, self._rows = encoder, nets, shares, rows
         self._members: dict[frozenset[int], list[_NarrowMember]] = {}
+        self._building = threading.Lock()  # Or threads at neighbouring columns would each build.
 
     @cached_property
     def _sums(self) -> list[np.ndarray]:
@@ -84,5 +86,6 @@ class Variants:
         """Variant i is row i of `rows`, going round again as needed, but for these columns."""
         if len(self._encoder.columns) < _WIDE:
             return predict_together(self._nets, self._shares, variants)
-        pairs = zip(self._shares, self._members_for(columns), strict=True)
+        with self._building:
+            pairs = zip(self._shares, self._members_for(columns), strict=True)
         return np.sum([share * member.predict(variants) for share, member in pairs], axis=0)
