@@ -15,7 +15,7 @@ from nudgenet.features.encoder import Encoder
 from nudgenet.insight.slicing import Places, first_sums, narrowed
 
 _WIDE = 100  # Columns. With fewer, whole networks are as quick.
-NEIGHBOURS = 32  # Columns that share their narrow networks, which take time to build.
+NEIGHBOURS = 64  # Columns that share their narrow networks, which take time to build.
 
 
 def _places(encoder: Encoder, columns: Iterable[int]) -> Places:
