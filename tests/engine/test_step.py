@@ -161,3 +161,18 @@ def test_huge_sums_give_finite_probabilities(activation, random_net):
     net = random_net(Shape(1, (3, 4), (activation, "identity"), (Head("softmax", 0, 4),)), "f4")
     probabilities = net.predict(Inputs.plain(np.array([[1e15], [-1e15]], np.float32)))
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("activation", "loss"),
+    [
+        *((name, "mse") for name in ACTIVATIONS if name != "silu"),
+        *(("identity", name) for name in ("poisson", "logistic")),
+    ],
+)
+def test_what_monotone_rests_on_never_falls_between_neighbouring_floats(activation, loss):
+    net = Net(Shape(1, (1,), (activation,), (Head(loss, 0),)))
+    net.layers[0].weights[:] = 1
+    starts = np.linspace(-3, 3, 200, dtype=np.float32).view(np.int32)
+    x = np.sort((starts[:, None] + np.arange(2000, dtype=np.int32)).view(np.float32), axis=None)
+    assert np.diff(net.predict(Inputs.plain(x[:, None]))[:, 0]).min() >= 0

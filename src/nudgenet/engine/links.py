@@ -8,6 +8,7 @@ import numpy as np
 from nudgenet.engine.cpu.compiling import inlined
 from nudgenet.engine.cpu.matrix import Matrix, across
 from nudgenet.engine.cpu.vectors import Row, exp, load, store
+from nudgenet.engine.layers.activations import monotone_exp
 
 _TINY = 1e-6  # Keeps the logit of a prediction of 0 or 1 finite.
 
@@ -33,13 +34,13 @@ def _identity(logits: Matrix, spare: Row, predictions_out: Matrix) -> None:
 @inlined
 def _exponential(logits: Matrix, spare: Row, predictions_out: Matrix) -> None:
     for row in range(logits.n_rows):
-        predictions_out[row][0] = exp(logits[row][0])
+        predictions_out[row][0] = monotone_exp(logits[row][0])
 
 
 @inlined
 def _sigmoid(logits: Matrix, spare: Row, predictions_out: Matrix) -> None:
     for row in range(logits.n_rows):
-        odds = exp(logits[row][0])
+        odds = monotone_exp(logits[row][0])
         predictions_out[row][0] = odds * (1 / (1.0 + odds))
 
 

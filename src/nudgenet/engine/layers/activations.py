@@ -1,5 +1,7 @@
 """What a neuron does with its sum, and the slope that backpropagation needs from it."""
 
+import numpy as np
+
 from nudgenet.engine.cpu.compiling import helper, inlined
 from nudgenet.engine.cpu.matrix import Matrix, across, cells
 from nudgenet.engine.cpu.vectors import (
@@ -22,6 +24,15 @@ SMELU_REACH = 1.25
 
 
 @inlined
+def monotone_exp(x: Vector) -> Vector:
+    """Near zero, x has finer steps than e^x, whose last digit can then fall as x rises.
+
+    So x is first rounded to the steps of numbers near 1.
+    """
+    return exp(x + np.float32(1.5) - np.float32(1.5))
+
+
+@inlined
 def _value_and_slope(activation: int, x: Vector) -> tuple[Vector, Vector]:
     if activation == IDENTITY:
         return x, broadcast(1, x)
@@ -31,14 +42,15 @@ def _value_and_slope(activation: int, x: Vector) -> tuple[Vector, Vector]:
         slope, beyond = within(multiply_add(x, 0.5 / SMELU_REACH, 0.5), 0, 1), x - SMELU_REACH
         bend = multiply_add(slope * slope, SMELU_REACH, -SMELU_REACH / 4)
         return bend + where_positive(beyond, beyond), slope
-    logistic = 1 / (1 + exp(x * (-2 if activation == TANH else -1)))
+    if activation == SILU:
+        logistic = 1 / (1 + exp(x * -1))
+        silu = x * logistic
+        return silu, multiply_add(silu, 1 - logistic, logistic)
+    logistic = 1 / (1 + monotone_exp(x * (-2 if activation == TANH else -1)))
     if activation == SIGMOID:
         return logistic, logistic * (1 - logistic)
-    if activation == TANH:
-        tanh = multiply_add(logistic, 2, -1)
-        return tanh, 1 - tanh * tanh
-    silu = x * logistic
-    return silu, multiply_add(silu, 1 - logistic, logistic)
+    tanh = multiply_add(logistic, 2, -1)
+    return tanh, 1 - tanh * tanh
 
 
 @helper
