@@ -99,7 +99,7 @@ def test_rows_with_no_exposure_are_left_out_with_a_warning(book):
     assert model.summary.n_rows == len(book) - 2
 
 
-@pytest.mark.parametrize("years", [-1, None])
+@pytest.mark.parametrize("years", [-0.01, None])
 def test_predicting_for_an_unusable_exposure_warns(model, book, years):
     with pytest.warns(NudgeWarning, match="'years'"):
         predicted = model.predict(book.head(1).with_columns(years=pl.lit(years, float)))
