@@ -59,7 +59,7 @@ class Learner(Resumable):
             else Projection.none(dtype)
         )
         self._unit_masks = mask_pool(dropout, max(shape.widths), dtype, rng)
-        self._lookup_masks = mask_pool(lookup_dropout, shape.n_lookups, dtype, rng)
+        self._lookup_masks = mask_pool(lookup_dropout, max(shape.n_slots, batch_size), dtype, rng)
         self.work = new_workspace(shape, batch_size, dtype, keep_all)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -88,6 +88,8 @@ class Learner(Resumable):
     ) -> np.ndarray:
         """Take one step per batch of the rows in `order`. Returns each target's summed loss."""
         self.net.check(examples.inputs)
+        if examples.inputs.numbers.dtype != self.net.parameters.dtype:
+            raise ValueError("The numbers must have the precision of the weights")
         n_steps = -(-len(order) // self.batch_size)
         losses = np.zeros(examples.targets.shape[1]) if losses_so_far is None else losses_so_far
         train_steps(

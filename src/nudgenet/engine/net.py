@@ -163,7 +163,9 @@ class Net:
             return self._per_thread.scratch
         except AttributeError:
             shape, dtype = self.shape, self.parameters.dtype
-            all_kept = mask_pool(0, shape.n_lookups, dtype, np.random.default_rng(0))
+            all_kept = mask_pool(
+                0, max(shape.n_slots, _PREDICTION_BATCH), dtype, np.random.default_rng(0)
+            )
             work = new_workspace(shape, _PREDICTION_BATCH, dtype)
             if dtype not in _ADD_PREDICTIONS:
                 matrix = np.empty((2, 2), dtype)

@@ -193,7 +193,7 @@ def load_batch(inputs: Inputs, rows: np.ndarray, masks: Masks, work: Workspace) 
     gather_rows(numbers, rows, neurons_in(work, 0, len(rows)).inputs)
     positions, codes = as_matrix(inputs.positions), as_matrix(inputs.codes)
     curve.encode(work.curves, positions, rows, masks, batch.blends)
-    embedding.encode(codes, rows, masks, len(work.curves), batch.one_hot)
+    embedding.encode(codes, rows, Masks(masks.pool, ~masks.seed), batch.one_hot)
     if len(work.grids):
         grid.encode(work.grids, positions, codes, rows, batch.grid_blends)
     direct.select(work.direct_columns, numbers, rows, batch.direct_inputs)

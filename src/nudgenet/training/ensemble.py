@@ -19,6 +19,7 @@ from nudgenet.training.recipe import Recipe
 from nudgenet.training.rounds import select
 from nudgenet.training.selection import (
     Candidate,
+    HeldOut,
     held_out_rows,
     with_ensemble_weights,
 )
@@ -61,14 +62,16 @@ def _selection_part(plan: Plan) -> float:
     return (1 - plan.backtest_part) * n_members / (n_members + plan.n_refits)
 
 
-def _selected(candidates: list[Candidate], plan: Plan) -> list[Candidate]:
+def _selected(candidates: list[Candidate], plan: Plan, held_out: HeldOut) -> list[Candidate]:
     """The best first."""
-    candidates = with_ensemble_weights(sorted(candidates, key=lambda each: each.loss))
+    candidates = sorted(with_ensemble_weights(candidates, held_out), key=lambda each: -each.weight)
     if plan.n_members and plan.keeps_fold_members:  # All must stay, so all must count.
         kept = candidates[: plan.n_members - plan.n_refits]
         return [replace(each, weight=max(each.weight, _LEAST_WEIGHT / 4)) for each in kept]
     least = _LEAST_WEIGHT * candidates[0].weight
-    return [each for each in candidates[: 2 * plan.n_finalists] if each.weight >= least]
+    return [
+        each for each in candidates[: max(plan.n_refits, plan.n_finalists)] if each.weight >= least
+    ]
 
 
 def _allocation(weights: list[float], n_refits: int) -> list[int]:
@@ -122,7 +125,7 @@ def refit(
 ) -> Ensemble:
     """Train the best recipes again. Their fold members stand in if there is no time to."""
     dataset, folds = splits.dataset, selection_folds(plan, splits)
-    candidates = _selected(candidates, plan)
+    candidates = _selected(candidates, plan, HeldOut(folds, dataset))
     allocation = _allocation([each.weight for each in candidates], plan.n_refits)
     recipes = [plan.refit_recipe(each.recipe, each.best_epoch) for each in candidates]
     own_folds = [splits.whole()] * len(allocation)
@@ -156,6 +159,7 @@ def refit(
 
     rows = held_out_rows(folds)
     if holds_one_out and members and members[0].is_finished:
+        members[0].keep_last_epoch()
         twin = members[0], allocation[0]
         outputs = _outputs_with_twin(candidates, *twin, list(weights.values()), dataset.take(rows))
     else:

@@ -167,7 +167,7 @@ def new_learner(
     start: Net | None = None,
 ) -> Learner:
     """It begins at random, or with the shape and weights of `start`."""
-    encoder, targets = schema.encoder, schema.targets
+    encoder, targets, choice = schema.encoder, schema.targets, choice.for_recipe(recipe)
     heads = tuple(_smoothed(head, targets[head.target]) for head in heads_of(targets))
     if start:
         net = start.with_heads(heads)

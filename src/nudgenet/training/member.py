@@ -19,6 +19,7 @@ from nudgenet.training.recipe import Recipe
 from nudgenet.training.sampler import Sampler
 
 _DIVERGED = 1e4  # Times the size of the scaled targets.
+_LEAST_PATIENCE = 15  # Epochs. A short schedule is worth seeing to its end.
 _SCORING_COST = 0.4  # Of predicting a row, against that of training on it.
 _Counts = tuple[Schedule, EarlyStopping, int, list[int]]
 
@@ -42,8 +43,6 @@ class Member:
         choice: InputChoice = EVERY_COLUMN,
     ) -> None:
         recipe = replace(recipe, batch_size=min(recipe.batch_size, n_rows))
-        if not recipe.chooses_inputs:
-            choice = InputChoice(rates=choice.rates)
         rng = np.random.default_rng(seed)
         self.learner = new_learner(recipe, schema, rng, choice, start)
         self.best: Net = self.learner.net.copy()
@@ -53,8 +52,10 @@ class Member:
             rows_scheduled=max(round(recipe.epochs * n_rows), 1),
             rows_planned=max(round(min(last_epoch or recipe.epochs, recipe.epochs) * n_rows), 1),
         )
-        self.stopping = EarlyStopping(patience_epochs=max(recipe.patience * recipe.epochs, 3))
-        self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch: the best, or every one.
+        self.stopping = EarlyStopping(
+            patience_epochs=max(recipe.patience * recipe.epochs, _LEAST_PATIENCE)
+        )
+        self.held_out_outputs: dict[int, np.ndarray] = {}  # By epoch: the best and last, or all.
         self._keeps_every_epoch = keeps_every_epoch
         self._sampler = Sampler(rng)
         self._epoch_losses, self._epoch_rows = np.zeros(len(schema.targets)), 0
@@ -88,10 +89,11 @@ class Member:
         is_best = self.stopping.record(training_loss, validation_loss)
         if is_best:
             self.best.parameters[:] = net.parameters
-        if self._keeps_every_epoch:
-            self.held_out_outputs[self.stopping.epoch] = outputs
-        elif is_best:
-            self.held_out_outputs = {self.stopping.epoch: outputs}
+        self.held_out_outputs = {
+            epoch: own
+            for epoch, own in (self.held_out_outputs | {self.stopping.epoch: outputs}).items()
+            if self._keeps_every_epoch or epoch in (self.stopping.best_epoch, self.stopping.epoch)
+        }
         if self.stopping.should_stop:
             self.schedule.stop()
 
@@ -105,6 +107,13 @@ class Member:
                 options={"learning_rate": rate / 10},
                 cause="diverged",
             )
+
+    @property
+    def ran_to_the_end(self) -> bool:
+        return self.schedule.rows_done >= self.schedule.rows_scheduled
+
+    def keep_last_epoch(self) -> None:
+        self.best, self.stopping.best_epoch = self.learner.net, self.stopping.epoch
 
     @property
     def best_outputs(self) -> np.ndarray:

@@ -31,23 +31,24 @@ _ENOUGH_TO_COMPARE = 10_000  # Rows of which an eighth is enough to compare reci
 _WIDE = 100  # Columns.
 _STEPS = 64  # In an epoch, for which the recipes' decays are set.
 _SEVERAL_OUTPUTS, _MANY_OUTPUTS = 5, 20
-_N_PILOTS = 2
 _MAX_HELD_OUT = 25_000
 _MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
 _SGD_RATE = 0.05
 _OVERRUN = 2.0
 _ROUNDS = {  # A factor on each round's epochs, and the widths of its networks.
     "fast": [(0.3, (32, 32))],
-    "balanced": [(0.08, (32, 16)), (0.24, (32, 32)), (0.7, (64, 32)), (2.0, (64, 64))],
+    "balanced": [(0.11, (32, 32)), (0.26, (32, 32)), (0.7, (64, 32)), (2.0, (64, 64))],
     "best": [
-        (0.08, (32, 32)),
-        (0.24, (64, 32)),
+        (0.11, (64, 32)),
+        (0.26, (64, 32)),
         (0.7, (64, 64)),
-        (2.0, (128, 64)),
-        (4.0, (128, 128)),
+        (1.8, (128, 64)),
+        (4.5, (128, 64)),
     ],
 }
-_N_REFITS = {"fast": 0, "balanced": 6, "best": 12}
+_N_REFITS = {"fast": 0, "balanced": 6, "best": 14}
+_FEW_FOR_ONE_FOLD = {"fast": 0, "balanced": SMALL, "best": _ENOUGH_TO_COMPARE}
+_N_FOLDS = {"fast": 1, "balanced": 2, "best": 3}
 _N_FINALISTS = {"fast": 2, "balanced": 2, "best": 4}
 _SHORT, _LONG = 0.4, 1.5  # Factors on the epochs of a fit that no round precedes.
 
@@ -68,6 +69,7 @@ class Plan:
     single: Recipe  # For when there is one fit and no selection: a warm start, or a comparison.
     n_finalists: int = 2  # How many recipes go on after the second round.
     discards_pilots: bool = False  # Whether the first round serves only to find pairs.
+    thoroughness: float = 1.0  # It divides the saving that a round must make for another to follow.
     is_by_time: bool = False
     has_backtest: bool = False
 
@@ -145,12 +147,16 @@ def _rounds(
 ) -> tuple[tuple[Recipe, ...], ...]:
     """Only the pilots may see less than every row. With `epochs` set, one round follows them."""
     first, *later = _ROUNDS[effort]
+    # The second pilot takes every column, in case the tests of screening miss what matters.
+    pilots = tuple(
+        replace(fitted(recipe, *first, 0 if later else 1), screens=index != 1)
+        for index, recipe in enumerate(recipes)
+    )
     if not later:
-        return (tuple(fitted(recipe, *first, 1) for recipe in recipes),)
-    pilots = tuple(fitted(recipe, *first, 0) for recipe in recipes[:_N_PILOTS])
+        return (pilots,)
     if settings.epochs:
         usual = fitted(recipes[0], *first, 0, settings=replace(settings, epochs=None)).epochs
-        pilots = tuple(replace(each, epochs=min(usual, settings.epochs / 4)) for each in pilots)
+        pilots = tuple(replace(each, epochs=min(usual, settings.epochs / 4)) for each in pilots[:2])
         later = later[-1:]
     *shorter, longest = later
     shorter = [own for own in shorter if fitted(recipes[0], *own, 0).epochs >= 1]
@@ -193,6 +199,8 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
     fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
     recipes = _recipes(n_rows, len(schema.encoder.columns))
     short, long = (fitted(recipes[0], length, (64, 64), 1) for length in (_SHORT, _LONG))
+    if effort == "best" and SELECTIVE not in recipes and n_rows <= LARGE:
+        recipes.append(SELECTIVE)
     single = short if effort == "fast" else long
     recipes = recipes[: min(2 if effort == "fast" else len(recipes), n_members or len(recipes))]
     n_refits = _N_REFITS[effort]
@@ -203,7 +211,7 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         return _refuse_oversized(Plan(((short,),), 0.0, 1, n_refits, True, n_members, single))
 
     rounds = _rounds(recipes, effort, fitted, settings)
-    n_folds = 5 if is_scant else 2 if n_rows < SMALL and effort != "fast" else 1
+    n_folds = 5 if is_scant else 1 if n_rows >= _FEW_FOR_ONE_FOLD[effort] else _N_FOLDS[effort]
     # Members that miss the latest rows, or a large part of very few, would only dilute the answer.
     is_by_time = settings.time is not None
     keeps_fold_members = not is_by_time and n_folds == 1
@@ -223,6 +231,7 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
             single,
             n_finalists,
             len(rounds) > 1 and (bool(settings.epochs) or rounds[0][0].epochs < 1),
+            4.0 if effort == "best" else 1.0,
             is_by_time,
             schema.backtest is not None,
         )

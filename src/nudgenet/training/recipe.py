@@ -25,7 +25,8 @@ class Recipe:
     lookup_decay: float = 0.0  # More weight decay, for curves and categories.
     lookup_dropout: float = 0.0  # The share of curves and categories silenced for each row.
     start: float = 0.3  # The size of the first layer's random start, and of the biases'.
-    chooses_inputs: bool = True  # Or else it takes every column and no pair, in case the tests err.
+    screens: bool = True  # Whether it leaves out the columns that show no sign of mattering.
+    has_grids: bool = True  # For the pairs of columns that were found.
     patience: float = 0.35  # Give up after this share of the epochs without a better one.
 
 
@@ -39,7 +40,7 @@ SMOOTH = Recipe(
     curve_rate=0.2,
     gain_rate=1.5,
     start=1.0,
-    chooses_inputs=False,
+    has_grids=False,
 )
 FINE = Recipe(bins=256, smoothness=0.08, curve_rate=2.0, lookup_decay=0.1)
 CAUTIOUS = Recipe(
@@ -67,7 +68,7 @@ PLAIN = Recipe(
     weight_decay=0.04,
     bins=0,
     start=1.0,
-    chooses_inputs=False,
+    has_grids=False,
 )
 # Starts, and stays, close to a straight line: all that a few dozen rows can support.
 STRAIGHT = Recipe(

@@ -1,37 +1,52 @@
 """Selection in rounds, each longer than the last, for as long as the held-out rows gain by it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from nudgenet.data.dataset import Dataset
 from nudgenet.data.folds import Fold
 from nudgenet.runtime.runner import Runner
+from nudgenet.targets.significance import CLEARLY, paired_gain
 from nudgenet.training.inputs.choice import InputChoice, InputSurvey
 from nudgenet.training.plan import Plan
-from nudgenet.training.selection import Candidate, fit_candidates
+from nudgenet.training.selection import Candidate, HeldOut, fit_candidates, with_ensemble_weights
 
 # The share of the held-out loss that the second round, and each later one, must save for another to
 # follow. With less, the next mostly overfits. Past so many rows, smaller savings carry on.
-_SECOND_MUST_SAVE, _LATER_MUST_SAVE, _ROWS = 0.05, 0.12, 15_000
+_SECOND_MUST_SAVE, _LATER_MUST_SAVE, _ROWS = 0.02, 0.1, 15_000
+_CLOSE = 0.1  # Of the best candidate's weight.
 
 
 def _best(candidates: Sequence[Candidate]) -> Candidate:
     return min(candidates, key=lambda candidate: candidate.loss)
 
 
-def _is_still_gaining(latest: Candidate, before: Candidate, index: int, n_rows: int) -> bool:
-    least = (_SECOND_MUST_SAVE if index == 1 else _LATER_MUST_SAVE) * min(_ROWS / n_rows, 1) ** 0.6
-    return before.loss - latest.loss > least * abs(before.loss)
+def _least_saving(plan: Plan, index: int, n_rows: int) -> float:
+    share = _SECOND_MUST_SAVE if index == 1 else _LATER_MUST_SAVE
+    return share * min(_ROWS / n_rows, 1) ** 0.6 / plan.thoroughness
+
+
+def _finalists(latest: Sequence[Candidate], plan: Plan, held_out: HeldOut) -> list[int]:
+    """Those that go on to the next round: in twos, so that no thread of a pair stands idle."""
+    weights = np.array([each.weight for each in with_ensemble_weights(latest, held_out)])
+    n_close = np.count_nonzero(weights > _CLOSE * weights.max())
+    order = np.lexsort(([each.loss for each in latest], -weights))
+    return order[: max(plan.n_finalists, n_close + n_close % 2)].tolist()
 
 
 def _revised(surveys: list[InputSurvey], pilots: Sequence[Candidate]) -> list[InputChoice]:
-    """The pairs are sought in the first fold alone."""
-    pilot = _best([each for each in pilots if each.recipe.chooses_inputs] or pilots)
+    """Pairs are sought in the first fold alone. Screening ends if the pilot without it clearly won."""
+    pilot = _best([each for each in pilots if each.recipe.screens])
     choices = [
         survey.revised(choice, member.best, seeks_pairs=not index)
         for index, (survey, choice, member) in enumerate(
             zip(surveys, pilot.choices, pilot.members, strict=True)
         )
     ]
+    if paired_gain(_best(pilots).losses, pilot.losses) > CLEARLY:
+        choices = [replace(each, unused=frozenset()) for each in choices]
     return [each.with_pairs(choices[0].pairs) for each in choices]
 
 
@@ -56,13 +71,13 @@ def select(
             break
         if index == 1:
             choices = _revised(surveys, pilots)
-        elif index == 2 and (plain := [each for each in latest if not each.recipe.chooses_inputs]):
+        elif index == 2 and (plain := [each for each in latest if not each.recipe.has_grids]):
             pairs = surveys[0].still_missed(choices[0].pairs, plain[0].members[0].best)
             choices = [each.with_pairs(pairs) for each in choices]
         before, latest = _best(candidates), fit(index, places)
         candidates = latest if index == 1 and plan.discards_pilots else candidates + latest
-        if not _is_still_gaining(_best(latest), before, index, folds[0].n_training_rows):
+        least = _least_saving(plan, index, folds[0].n_training_rows)
+        if before.loss - _best(latest).loss <= least * abs(before.loss):
             break
-        ranked = sorted(zip(places, latest, strict=True), key=lambda each: each[1].loss)
-        places = [at for at, _ in ranked[: plan.n_finalists]]
+        places = [places[at] for at in _finalists(latest, plan, HeldOut(folds, dataset))]
     return candidates

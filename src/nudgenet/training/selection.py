@@ -10,12 +10,13 @@ from nudgenet.data.folds import Fold
 from nudgenet.engine import row_losses
 from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of
-from nudgenet.targets.significance import paired_gain
+from nudgenet.targets.significance import CLEARLY, paired_gain
 from nudgenet.training.inputs.choice import InputChoice
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
 
-_TOLERANCE = 1.5  # A recipe this many standard errors behind keeps 61% of the best one's weight.
+# A candidate this many standard errors behind keeps 61% of the best one's weight.
+_TOLERANCE_ALONE, _TOLERANCE_BLENDED = 2.5, 1.5
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,23 @@ def held_out_rows(folds: Sequence[Fold]) -> np.ndarray:
     return np.concatenate([fold.held_out.rows for fold in folds])
 
 
-def _best_epoch(members: list[Member], folds: list[Fold]) -> int:
+class HeldOut:
+    """The held-out rows of some folds, fold after fold."""
+
+    def __init__(self, folds: Sequence[Fold], dataset: Dataset) -> None:
+        rows, examples = held_out_rows(folds), dataset.examples
+        self.sizes = np.array([len(fold.held_out.rows) for fold in folds])
+        self._heads = heads_of(dataset.targets)
+        self._answers = examples.targets[rows], examples.weights[rows]
+
+    def losses(self, outputs: np.ndarray) -> np.ndarray:
+        return row_losses(self._heads, outputs, *self._answers).sum(axis=1)
+
+
+def _best_epoch(members: list[Member], sizes: np.ndarray) -> int:
     curves = [member.stopping.validation_losses for member in members]
     if not (n_epochs := min(map(len, curves))):
         return members[0].stopping.best_epoch
-    sizes = np.array([len(fold.held_out.rows) for fold in folds])
     pooled = sizes @ np.array([curve[:n_epochs] for curve in curves])
     return n_epochs - int(pooled[::-1].argmin())
 
@@ -50,14 +63,22 @@ def _candidate(
     recipe: Recipe,
     members: list[Member],
     choices: Sequence[InputChoice],
-    folds: list[Fold],
-    dataset: Dataset,
+    held_out: HeldOut,
 ) -> Candidate:
-    epoch, rows, examples = _best_epoch(members, folds), held_out_rows(folds), dataset.examples
-    outputs = np.concatenate([member.held_out_outputs[epoch] for member in members])
-    answers = examples.targets[rows], examples.weights[rows]
-    losses = row_losses(heads_of(dataset.targets), outputs, *answers).sum(axis=1)
-    return Candidate(recipe, members, choices, epoch, outputs, losses)
+    """The last epoch is kept unless the best clearly beats it, since the best is partly luck."""
+
+    def at(epoch: int) -> Candidate:
+        outputs = np.concatenate([member.held_out_outputs[epoch] for member in members])
+        return Candidate(recipe, members, choices, epoch, outputs, held_out.losses(outputs))
+
+    best = at(_best_epoch(members, held_out.sizes))
+    if not all(each.ran_to_the_end for each in members):
+        return best
+    if paired_gain(best.losses, (last := at(members[0].stopping.epoch)).losses) > CLEARLY:
+        return best
+    for member in members:
+        member.keep_last_epoch()
+    return last
 
 
 def fit_candidates(
@@ -85,17 +106,29 @@ def fit_candidates(
         for j, fold in enumerate(folds)
     ]
     members = runner.run(members, folds * len(recipes), part, is_optional)
+    held_out = HeldOut(folds, dataset)
     by_recipe = [members[first : first + n_folds] for first in range(0, len(members), n_folds)]
     return [
-        _candidate(recipe, own, choices, folds, dataset)
+        _candidate(recipe, own, choices, held_out)
         for recipe, own in zip(recipes, by_recipe, strict=True)
         if all(member.is_finished for member in own)
     ]
 
 
-def with_ensemble_weights(candidates: list[Candidate]) -> list[Candidate]:
-    best = min(candidates, key=lambda candidate: candidate.loss)
-    behind = np.array([paired_gain(best.losses, each.losses) for each in candidates])
-    weights = np.exp(-((behind / _TOLERANCE) ** 2) / 2)
-    shares = (weights / weights.sum()).tolist()
-    return [replace(each, weight=share) for each, share in zip(candidates, shares, strict=True)]
+def _weights(losses: Sequence[np.ndarray], tolerance: float) -> list[float]:
+    best = min(losses, key=np.sum)
+    behind = np.array([paired_gain(best, each) for each in losses])
+    weights = np.exp(-((behind / tolerance) ** 2) / 2)
+    return (weights / weights.sum()).tolist()
+
+
+def with_ensemble_weights(candidates: Sequence[Candidate], held_out: HeldOut) -> list[Candidate]:
+    """Each is judged half and half with an average of the best, as it would serve in the model.
+
+    A long fit is noisy by itself, and averaging cancels that noise.
+    """
+    alone = _weights([each.losses for each in candidates], _TOLERANCE_ALONE)
+    average = sum(weight * each.outputs for weight, each in zip(alone, candidates, strict=True))
+    blended = [held_out.losses((each.outputs + average) / 2) for each in candidates]
+    weights = _weights(blended, _TOLERANCE_BLENDED)
+    return [replace(each, weight=weight) for each, weight in zip(candidates, weights, strict=True)]

@@ -212,11 +212,15 @@ def norm(matrix: Matrix) -> float:
 
 @inlined
 def gather_rows(source: Matrix, rows: np.ndarray, out: Matrix) -> None:
-    """out = source[rows, :out.n_columns]"""
-    for row in range(out.n_rows):
-        original, copy = source[rows[row]], out[row]
-        for column in range(out.n_columns):
-            copy[column] = original[column]
+    """out = source[rows, :out.n_columns], in one precision. `source` need not be padded."""
+    last = out.n_columns - lanes(out)
+    for column in range(out.n_columns if last < 0 else 0):
+        for row in range(out.n_rows):
+            out[row][column] = source[rows[row]][column]
+    for column in range(0, 0 if last < 0 else out.n_columns, lanes(out)):
+        start = column if column < last else last  # The last vector overlaps the one before.
+        for row in range(out.n_rows):
+            store(out[row], start, load(source[rows[row]], start))
 
 
 @inlined

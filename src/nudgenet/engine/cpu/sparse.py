@@ -107,7 +107,7 @@ def _strip(n_vectors: int) -> Any:
     return run
 
 
-_eight_vectors, _four_vectors, _one_vector = _strip(8), _strip(4), _strip(1)
+_eight_vectors, _four_vectors, _two_vectors, _one_vector = map(_strip, (8, 4, 2, 1))
 
 
 @helper
@@ -121,6 +121,8 @@ def _add_product(sparse: Sparse, table: Matrix, dense: Matrix, into_table: bool)
             done += _eight_vectors(*operands)
         elif n_vectors >= 4:
             done += _four_vectors(*operands)
+        elif n_vectors >= 2:
+            done += _two_vectors(*operands)
         else:
             done += _one_vector(*operands)
 

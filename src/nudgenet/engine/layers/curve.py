@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nudgenet.engine.cpu.compiling import expanded, helper
-from nudgenet.engine.cpu.matrix import Matrix, across
+from nudgenet.engine.cpu.matrix import Matrix, across, columns_of
 from nudgenet.engine.cpu.sparse import Sparse, add_product, add_transposed_product
 from nudgenet.engine.cpu.vectors import load, multiply_add, store
 from nudgenet.engine.layers.dropout import Masks, draw_mask
@@ -63,17 +63,19 @@ def encode(
     curves: np.ndarray, positions: Matrix, rows: np.ndarray, masks: Masks, blends_out: Sparse
 ) -> None:
     """For `positions[rows]`, the share of the rows either side. Dropout takes a whole curve."""
-    for row in range(len(rows) if len(curves) else 0):
-        own, kept, count = positions[rows[row]], draw_mask(masks, row), 0
-        columns, shares = blends_out.columns[row], blends_out.values[row]
-        for index in range(len(curves)):
-            curve, scale = curves[index], kept[index]
-            place = own[curve.source] * curve.stretch + curve.shift
-            below = int(place)
-            columns[count], shares[count] = curve.first + below, scale * (below + 1 - place)
-            columns[count + 1], shares[count + 1] = curve.first + below + 1, scale * (place - below)
-            count += 2 * (scale > 0)
-        blends_out.counts[row] = count
+    for index in range(len(curves)):
+        curve, kept = curves[index], draw_mask(masks, index)
+        source, first, stretch, shift = curve.source, curve.first, curve.stretch, curve.shift
+        columns = columns_of(blends_out.columns, 2 * index, 2)
+        shares = columns_of(blends_out.values, 2 * index, 2)
+        for row in range(len(rows)):
+            place, scale = positions[rows[row]][source] * stretch + shift, kept[row]
+            below = np.int32(place)
+            upper = scale * (place - below)
+            columns[row][0], columns[row][1] = first + below, first + below + 1
+            shares[row][0], shares[row][1] = scale - upper, upper
+    for row in range(len(rows)):
+        blends_out.counts[row] = 2 * len(curves)
 
 
 @expanded

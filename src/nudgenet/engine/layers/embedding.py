@@ -22,16 +22,15 @@ def fan_in(n_slots: int) -> int:
 
 
 @expanded
-def encode(
-    codes: Matrix, rows: np.ndarray, masks: Masks, first_mask: int, one_hot_out: Sparse
-) -> None:
+def encode(codes: Matrix, rows: np.ndarray, masks: Masks, one_hot_out: Sparse) -> None:
     """One-hot rows for `codes[rows]`, without the codes that are -1 or dropped out."""
     for row in range(len(rows) if codes.n_columns else 0):
         own, kept, count = codes[rows[row]], draw_mask(masks, row), 0
         columns, values = one_hot_out.columns[row], one_hot_out.values[row]
         for slot in range(codes.n_columns):
-            columns[count], values[count] = own[slot], kept[first_mask + slot]
-            count += (own[slot] >= 0) & (values[count] > 0)
+            code, scale = own[slot], kept[slot]
+            columns[count], values[count] = code, scale
+            count += (code >= 0) & (scale > 0)
         one_hot_out.counts[row] = count
 
 

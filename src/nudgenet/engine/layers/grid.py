@@ -14,7 +14,7 @@ import numpy as np
 from nudgenet.engine.cpu.compiling import expanded, helper, inlined
 from nudgenet.engine.cpu.matrix import Matrix, columns_of
 from nudgenet.engine.cpu.sparse import Sparse, add_product, add_transposed_product
-from nudgenet.engine.cpu.vectors import Row
+from nudgenet.engine.cpu.vectors import Row, at
 
 N_CORNERS = 4
 
@@ -66,30 +66,36 @@ def records(grids: Sequence[Grid]) -> np.ndarray:
 
 
 @inlined
-def _place(axis: Any, positions: Row, codes: Row) -> float:
-    """Negative, if it is off the grid."""
+def _locate(axis: Any, positions: Row, codes: Row) -> tuple[int, int, float, float]:
+    """The points either side, and their shares. A code has one point, which it is given twice."""
     value = np.float64(codes[axis.source]) if axis.is_code else np.float64(positions[axis.source])
     place = value * axis.stretch + axis.shift
-    return place if place < axis.end else -1.0
+    if not 0 <= place < axis.end:
+        return 0, 0, 0.0, 0.0
+    below = int(place)
+    return below, below + 1 - axis.is_code, below + 1 - place, place - below
 
 
 @helper
 def encode(
     grids: np.ndarray, positions: Matrix, codes: Matrix, rows: np.ndarray, blends_out: Sparse
 ) -> None:
-    """For each of `rows`, the share of each point around it. A share of zero is left out."""
+    """For each of `rows`, the share of each point around it."""
+    for index in range(len(grids)):
+        grid, first, stride = grids[index], grids[index].first, grids[index].stride
+        for row in range(len(rows)):
+            own = positions[rows[row]], codes[rows[row]]
+            top, bottom, top_share, bottom_share = _locate(grid.down, own[0], own[1])
+            left, right, left_share, right_share = _locate(grid.across, own[0], own[1])
+            top, bottom = first + top * stride, first + bottom * stride
+            points = at(blends_out.columns[row], N_CORNERS * index)
+            shares = at(blends_out.values[row], N_CORNERS * index)
+            points[0], shares[0] = top + left, top_share * left_share
+            points[1], shares[1] = top + right, top_share * right_share
+            points[2], shares[2] = bottom + left, bottom_share * left_share
+            points[3], shares[3] = bottom + right, bottom_share * right_share
     for row in range(len(rows)):
-        own_positions, own_codes, count = positions[rows[row]], codes[rows[row]], 0
-        columns, shares = blends_out.columns[row], blends_out.values[row]
-        for grid in grids:
-            down = _place(grid.down, own_positions, own_codes)
-            across = _place(grid.across, own_positions, own_codes)
-            for corner in range(N_CORNERS if down >= 0 and across >= 0 else 0):
-                above, beside = int(down) + (corner >> 1), int(across) + (corner & 1)
-                columns[count] = grid.first + above * grid.stride + beside
-                shares[count] = (1 - abs(down - above)) * (1 - abs(across - beside))
-                count += shares[count] > 0
-        blends_out.counts[row] = count
+        blends_out.counts[row] = N_CORNERS * len(grids)
 
 
 @expanded

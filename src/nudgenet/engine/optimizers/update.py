@@ -152,7 +152,9 @@ def _update_used_rows(
 @inlined
 def _spanning(step: Step, period: int) -> Step:
     """One update that stands for `period` steps. Their summed gradient is the surer by its root."""
-    beta1, beta2 = step.beta1**period, step.beta2**period
+    beta1 = beta2 = 1.0
+    for _ in range(period):
+        beta1, beta2 = beta1 * step.beta1, beta2 * step.beta2
     return Step(
         step.number, step.rate * math.sqrt(period), beta1, beta2, step.correction, step.factors
     )

@@ -18,6 +18,7 @@ from nudgenet.training.inputs.cells import Cells, sides_of
 from nudgenet.training.inputs.pairs import Pair, find_pairs, finer, strongest_pairs
 from nudgenet.training.inputs.sample import constant_outputs, residuals_of, sample_of
 from nudgenet.training.inputs.screening import Evidence, evidence_for
+from nudgenet.training.recipe import Recipe
 
 _FEWEST_ROWS, _FEWEST_ROWS_FOR_PAIRS = 50, 600
 _MANY_VALUES = 32
@@ -37,6 +38,10 @@ class InputChoice:
     def with_pairs(self, pairs: tuple[Pair, ...]) -> "InputChoice":
         paired = {side.column for pair in pairs for side in (pair.down, pair.across)}
         return InputChoice(self.unused - paired, self.rates, pairs)
+
+    def for_recipe(self, recipe: Recipe) -> "InputChoice":
+        unused = self.unused if recipe.screens else frozenset()
+        return InputChoice(unused, self.rates, self.pairs if recipe.has_grids else ())
 
     def for_encoder(self, own: Encoder, other: Encoder) -> "InputChoice":
         """Without the pairs that another encoder of the same columns has no curves for."""
