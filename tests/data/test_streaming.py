@@ -38,9 +38,10 @@ def rmse(model, table):
 
 @pytest.mark.parametrize(("order", "name"), [("y", "t.csv"), ("shop", "t.parquet"), ("b", "t.csv")])
 def test_a_sorted_file_trains_as_well_as_a_shuffled_table(shops, saved, order, name):
-    model, new = fit(saved(shops().sort(order), name)), shops(2000, seed=1)
-    assert model.summary.n_rows == 6000
-    assert rmse(model, new) < 1.1 * rmse(fit(shops()), new)
+    path, new = saved(shops().sort(order), name), shops(2000, seed=1)
+    streamed, in_memory = ([fit(each, seed=seed) for seed in range(3)] for each in (path, shops()))
+    assert (model := streamed[0]).summary.n_rows == 6000
+    assert sum(rmse(own, new) for own in streamed) < 1.1 * sum(rmse(own, new) for own in in_memory)
     assert model.summary.validation["y"].scores["rmse"] == pytest.approx(rmse(model, new), rel=0.2)
 
 

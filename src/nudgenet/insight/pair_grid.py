@@ -138,18 +138,14 @@ def _count(
 def _kind_on_grid(model: Model, index: int, other: int) -> str:
     """Training may have paired a date's hour or weekday, and not its place in time."""
     encoder, column = model.encoder, model.encoder.columns[index]
-    sources = [
-        axis.source
-        for net in model.members
-        for grid in net.shape.grids
-        for axis, across in (grid, grid[::-1])
-        if encoder.column_of(axis) is column and encoder.column_of(across) is encoder.columns[other]
+    names = column.name, encoder.columns[other].name
+    paired = [
+        pair.series[pair.columns.index(column.name)]
+        for pair in model.summary.pairs
+        if pair.columns in (names, names[::-1])
     ]
-    if sources and column.kind == "date":
-        series = zip(column.series_names, column.scales, strict=True)
-        curved = [name for name, scale in series if scale.has_curve]
-        strongest = curved[encoder.indices[index].positions.index(sources[0])]
-        return next((own for own in _CYCLES if strongest == f"{column.name}: {own}"), "date")
+    if paired and column.kind == "date":
+        return next((own for own in _CYCLES if paired[0] == f"{column.name}: {own}"), "date")
     return column.kind
 
 

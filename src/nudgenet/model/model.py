@@ -53,12 +53,10 @@ class Model(ModelState):
     def _slices(self) -> list[slice]:
         return output_slices(self.targets)
 
-    @cached_property
+    @property
     def pairs(self) -> tuple[tuple[str, str], ...]:
-        """The pairs of columns that training gave a grid, strongest first."""
-        grids = [grid for net in self.members for grid in net.shape.grids]
-        names = [[self.encoder.column_of(axis).name for axis in grid] for grid in grids]
-        return tuple(dict.fromkeys((down, across) for down, across in names))
+        """The pairs of columns that training found to act together, strongest first."""
+        return tuple(dict.fromkeys(pair.columns for pair in self.summary.pairs))
 
     def target(self, name: str) -> Target:
         names = [target.name for target in self.targets]

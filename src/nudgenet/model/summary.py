@@ -26,6 +26,13 @@ class Validation(Struct, frozen=True, omit_defaults=True):
     before: Scores = {}  # Of the model that this one was trained on from.
 
 
+class FoundPair(Struct, frozen=True):
+    """Two columns that act together."""
+
+    columns: tuple[str, str]
+    series: tuple[str, str]  # The part of each that does, such as a date's weekday.
+
+
 class Summary(Struct, frozen=True):
     n_rows: int = 0
     left_out: dict[str, str] = {}  # Column, and why.
@@ -36,6 +43,7 @@ class Summary(Struct, frozen=True):
     time: str | None = None  # The column that says when each row happened.
     later: dict[str, Validation] = {}  # By target: on the latest rows, by networks that saw none.
     average_predictions: dict[str, float] = {}  # By outcome, for the training rows.
+    pairs: tuple[FoundPair, ...] = ()  # Strongest first.
     provenance: Provenance | None = None  # Format 1 has none.
 
     def warn_if_guessing(self, target: str) -> None:

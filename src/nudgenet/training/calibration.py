@@ -34,5 +34,7 @@ def calibrate(ensemble: Ensemble, dataset: Dataset, n_rows: int) -> Model:
         targets[index] = target = target.fit_calibration(outputs, *answers)
         validation[target.name] = validation_of(target, target.calibrate(outputs), *answers)
     history, by_time = tuple(ensemble.history), "time" in dataset.keys
-    summary = Summary(n_rows, dataset.schema.left_out, validation, history, by_time)
+    summary = Summary(
+        n_rows, dataset.schema.left_out, validation, history, by_time, pairs=ensemble.pairs
+    )
     return Model(dataset.encoder, targets, ensemble.nets, ensemble.shares, summary)

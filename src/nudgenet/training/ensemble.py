@@ -8,10 +8,11 @@ import numpy as np
 from nudgenet.data.dataset import Dataset
 from nudgenet.data.folds import Fold, Splits
 from nudgenet.engine import Net
-from nudgenet.model.summary import History
+from nudgenet.model.summary import FoundPair, History
 from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of
 from nudgenet.training.inputs.choice import EVERY_COLUMN, InputChoice, agreed
+from nudgenet.training.inputs.pairs import named
 from nudgenet.training.levels import set_levels
 from nudgenet.training.member import Member
 from nudgenet.training.plan import Plan
@@ -44,6 +45,7 @@ class Ensemble:
     held_out_outputs: np.ndarray  # Each row's, from networks that never trained on it.
     recipes: Sequence[Recipe] = ()  # Those chosen, in proportion.
     choice: InputChoice = EVERY_COLUMN  # Of the weightiest.
+    pairs: tuple[FoundPair, ...] = ()  # With those that the networks then learned without a grid.
 
 
 def finished_net(member: Member, dataset: Dataset) -> Net:
@@ -125,6 +127,7 @@ def refit(
 ) -> Ensemble:
     """Train the best recipes again. Their fold members stand in if there is no time to."""
     dataset, folds = splits.dataset, selection_folds(plan, splits)
+    pairs = max((each.choices[0].pairs for each in candidates), key=len)
     candidates = _selected(candidates, plan, HeldOut(folds, dataset))
     allocation = _allocation([each.weight for each in candidates], plan.n_refits)
     recipes = [plan.refit_recipe(each.recipe, each.best_epoch) for each in candidates]
@@ -179,6 +182,7 @@ def refit(
         outputs,
         [recipes[index] for index in _allocation([each.weight for each in candidates], 4)],
         agreed(candidates[0].choices),
+        tuple(named(dataset.encoder, pair) for pair in pairs),
     )
 
 

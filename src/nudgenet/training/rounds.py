@@ -32,20 +32,20 @@ def _finalists(latest: Sequence[Candidate], plan: Plan, held_out: HeldOut) -> li
     """Those that go on to the next round: in twos, so that no thread of a pair stands idle."""
     weights = np.array([each.weight for each in with_ensemble_weights(latest, held_out)])
     n_close = np.count_nonzero(weights > _CLOSE * weights.max())
-    order = np.lexsort(([each.loss for each in latest], -weights))
+    order = np.lexsort(np.array([[each.loss for each in latest], -weights]))
     return order[: max(plan.n_finalists, n_close + n_close % 2)].tolist()
 
 
 def _revised(surveys: list[InputSurvey], pilots: Sequence[Candidate]) -> list[InputChoice]:
-    """Pairs are sought in the first fold alone. Screening ends if the pilot without it clearly won."""
-    pilot = _best([each for each in pilots if each.recipe.screens])
+    """Pairs are sought in the first fold. Screening ends if the pilot without it clearly won."""
+    pilot, screened = pilots[0], _best([each for each in pilots if each.recipe.screens])
     choices = [
         survey.revised(choice, member.best, seeks_pairs=not index)
         for index, (survey, choice, member) in enumerate(
             zip(surveys, pilot.choices, pilot.members, strict=True)
         )
     ]
-    if paired_gain(_best(pilots).losses, pilot.losses) > CLEARLY:
+    if paired_gain(_best(pilots).losses, screened.losses) > CLEARLY:
         choices = [replace(each, unused=frozenset()) for each in choices]
     return [each.with_pairs(choices[0].pairs) for each in choices]
 

@@ -17,6 +17,7 @@ from nudgenet.training.recipe import Recipe
 
 # A candidate this many standard errors behind keeps 61% of the best one's weight.
 _TOLERANCE_ALONE, _TOLERANCE_BLENDED = 2.5, 1.5
+_EXCESS = 0.05  # Of the best loss. So much more counts as at least one standard error.
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,9 @@ def fit_candidates(
 
 def _weights(losses: Sequence[np.ndarray], tolerance: float) -> list[float]:
     best = min(losses, key=np.sum)
-    behind = np.array([paired_gain(best, each) for each in losses])
+    # A few wild rows can blur a test, yet a loss that is much higher is still behind.
+    excess = np.array([each.sum() - best.sum() for each in losses]) / (abs(best.sum()) + 1e-100)
+    behind = np.maximum([paired_gain(best, each) for each in losses], excess / _EXCESS).clip(0, 99)
     weights = np.exp(-((behind / tolerance) ** 2) / 2)
     return (weights / weights.sum()).tolist()
 

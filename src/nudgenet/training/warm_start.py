@@ -219,6 +219,7 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
         [each.stopping.history for each in scored],
         rows,
         outputs,
+        pairs=model.summary.pairs,
     )
     further = calibrate(ensemble, dataset, model.summary.n_rows + splits.n_rows)
     further = replace(further, summary=structs.replace(further.summary, time=model.summary.time))

@@ -8,6 +8,7 @@ import numpy as np
 
 from nudgenet.engine import Axis, Grid
 from nudgenet.features.encoder import Encoder
+from nudgenet.model.summary import FoundPair
 from nudgenet.training.inputs.cells import Cells, Side, exact_bins, sides_of
 
 _RESOLUTIONS = (4, 12, 36, 108, 324)
@@ -109,3 +110,12 @@ def _axis(encoder: Encoder, side: Side, rng: np.random.Generator) -> Axis:
 
 def grid_of(encoder: Encoder, pair: Pair, rng: np.random.Generator) -> Grid:
     return Grid(_axis(encoder, pair.down, rng), _axis(encoder, pair.across, rng))
+
+
+def named(encoder: Encoder, pair: Pair) -> FoundPair:
+    down, across = (encoder.columns[side.column] for side in (pair.down, pair.across))
+    first, second = (
+        column.name if side.series is None else column.series_names[side.series]
+        for column, side in ((down, pair.down), (across, pair.across))
+    )
+    return FoundPair((down.name, across.name), (first, second))

@@ -12,7 +12,7 @@ _WILDEST = 4.0  # In standard deviations. A few wild rows would otherwise decide
 def sample_of(fold: Fold) -> Examples:
     """Evenly spaced rows, from every block."""
     n_inputs = sum(part.shape[1] for part in fold.held_out.examples.inputs)
-    step = -(-fold.n_training_rows // max(_MOST_CELLS // n_inputs, _LEAST_ROWS))
+    step = -(-fold.n_training_rows // max(_MOST_CELLS // max(n_inputs, 1), _LEAST_ROWS))
     parts = [examples.take(rows[::step]) for examples, rows in fold.training]
     inputs, targets, weights = zip(*parts, strict=True)
     joined = Inputs(*map(np.concatenate, zip(*inputs, strict=True)))
