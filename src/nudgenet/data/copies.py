@@ -54,9 +54,9 @@ class Copies:
         """Each row's set, or -1 for a row with no copy."""
         return _index_in(self._digests, block)
 
-    def sets_in(self, block: Dataset, rows: np.ndarray | slice) -> np.ndarray:
-        """For each set, whether it has one of these rows. A last False stands for no set."""
+    def is_among(self, sets: np.ndarray) -> np.ndarray:
+        """For each set, whether it is one of these. A last False stands for no set."""
         is_in = np.zeros(len(self._digests) + 1, bool)
-        is_in[self.set_of(block)[rows]] = True
+        is_in[sets] = True
         is_in[-1] = False
         return is_in

@@ -50,11 +50,12 @@ class CrossValidation:
     def __init__(self, dataset: Dataset, copies: Copies, share: float, seed: int) -> None:
         self._splitter = Splitter([dataset], copies, share, seed)
         self.dataset, self.n_rows, self.n_folds = dataset, dataset.n_rows, self._splitter.n_folds
+        self._sets = copies.set_of(dataset)
 
     def _fold(self, is_held: np.ndarray) -> Fold:
         """A copy in another group, or at another time, may be trained on. Its row is not scored."""
         copies, examples = self._splitter.copies, self.dataset.examples
-        is_seen = copies.sets_in(self.dataset, ~is_held)[copies.set_of(self.dataset)]
+        is_seen = copies.is_among(self._sets[~is_held])[self._sets]
         training, scored = np.flatnonzero(~is_held), np.flatnonzero(is_held & ~is_seen)
         return Fold([Block(examples, training)], len(training), Block(examples, scored))
 
@@ -138,7 +139,7 @@ class HoldOut:
         scored, is_trained_on = [], np.array(False)
         for block, bits in zip(blocks, held_bits, strict=True):
             is_held = np.unpackbits(bits, count=block.n_rows) > 0
-            is_trained_on = is_trained_on | copies.sets_in(block, ~is_held)
+            is_trained_on = is_trained_on | copies.is_among(copies.set_of(block)[~is_held])
             rows = np.flatnonzero(is_held)
             scored.append(block.take(rows[rng.random(len(rows)) < _MOST_SCORED / n_held]))
         return cls(blocks, _unseen(concatenate(scored), copies, is_trained_on), held_bits)
@@ -148,7 +149,7 @@ class HoldOut:
         """Every row of the blocks is trained on, and none of `validation`."""
         copies, is_trained_on = Copies(_Chain(blocks, validation)), np.array(False)
         for block in blocks:
-            is_trained_on = is_trained_on | copies.sets_in(block, slice(None))
+            is_trained_on = is_trained_on | copies.is_among(copies.set_of(block))
         unseen = _unseen(validation, copies, is_trained_on)
         if n_seen := validation.n_rows - unseen.n_rows:
             rows = count_of(n_seen, "row")

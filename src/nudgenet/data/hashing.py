@@ -9,7 +9,7 @@ from nudgenet.engine import Inputs
 from nudgenet.features.encoder import Encoder
 
 _SAMPLE_CELLS, _FEWEST_SAMPLED = 300_000, 1000
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS, _COLUMN_GROUPS = 8192, 3
 _ROUNDINGS = (2**-4, 2**-9)  # In interquartile ranges: for copies that were saved less exactly.
 _CROWDED = 0.2  # Rows that fill this share of their columns' combinations repeat by chance.
 FEW_COPIES = 4  # A larger set is one of copies only if its target never varies.
@@ -45,10 +45,17 @@ def _n_distinct(hashes: np.ndarray) -> np.ndarray:
     return 1 + np.count_nonzero(ordered[..., 1:] != ordered[..., :-1], axis=-1)
 
 
+def _has_twin(hashes: np.ndarray) -> np.ndarray:
+    order = np.argsort(hashes)
+    is_repeat, has_twin = np.diff(hashes[order]) == 0, np.zeros(len(hashes), bool)
+    has_twin[order[1:][is_repeat]] = has_twin[order[:-1][is_repeat]] = True
+    return has_twin
+
+
 def _is_crowded(by_column: np.ndarray) -> bool:
     """Whether the distinct rows take up much of what their columns could express."""
-    _, distinct = np.unique(by_column.sum(axis=0), return_index=True)
-    room = 1.0
+    order = np.argsort(whole := by_column.sum(axis=0))
+    distinct, room = order[np.append(True, np.diff(whole[order]) != 0)], 1.0
     for hashes in by_column:
         counts = np.unique(hashes[distinct], return_counts=True)[1]
         room *= len(distinct) ** 2 / float(counts @ counts)
@@ -69,10 +76,17 @@ def _are_near_copies(loose: np.ndarray, strict: np.ndarray, target: np.ndarray) 
     return is_pair.sum() < FEW_COPIES * n_sets and by_chance >= _ENOUGH_PAIRS * max(n_differing, 1)
 
 
+def _n_joined(whole: np.ndarray, some_columns: np.ndarray) -> np.ndarray:
+    """For each of these columns, how many fewer distinct rows there are without it."""
+    rows = np.flatnonzero(_has_twin(whole - some_columns.sum(axis=0)))  # No others can be joined.
+    return _n_distinct(whole[rows]) - _n_distinct(whole[rows] - some_columns.take(rows, axis=1))
+
+
 def _stamp_column(by_column: np.ndarray, target: np.ndarray, least: float) -> int | None:
     """A column in which alone copies differ, such as the time or the source of an export."""
     whole = by_column.sum(axis=0)
-    n_joined = _n_distinct(whole) - _n_distinct(whole - by_column)
+    parts = np.array_split(by_column, min(len(by_column), _COLUMN_GROUPS))
+    n_joined = np.concatenate([_n_joined(whole, part) for part in parts])
     column = int(n_joined.argmax())
     if n_joined[column] < least or _is_crowded(np.delete(by_column, column, axis=0)):
         return None
@@ -98,8 +112,9 @@ def fit_hasher(encoder: Encoder, inputs: Inputs, target: np.ndarray, seed: int) 
         max(_ENOUGH_PAIRS, _WORTH_FINDING * n_sampled**2 / inputs.n_rows),
         by_column.sum(axis=0),
     )
+    n_exact = _n_distinct(exact)
     for rounding in (Hasher(multipliers, step) for step in _ROUNDINGS):
-        if _n_distinct(exact) - _n_distinct(loose := rounding.digests(sample)) < least:
+        if n_exact - _n_distinct(loose := rounding.digests(sample)) < least:
             break
         if _are_near_copies(loose, exact, target) and not _is_crowded(
             rounding.by_column(sample, cells)

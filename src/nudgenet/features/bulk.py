@@ -9,25 +9,28 @@ import math
 from collections.abc import Sequence
 from itertools import chain, repeat
 from types import NoneType
-from typing import Any, TypeGuard
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
 from nudgenet.features.columns import Column
 from nudgenet.features.drift import most_usual_gaps
 from nudgenet.features.indices import ColumnIndices
-from nudgenet.io.tables import ColumnsTable, RowTable, Table
+from nudgenet.io.tables import ColumnsTable, PolarsTable, RowTable, Table
 
 _MOST_ROWS = 64
 _SEQUENCES = {list, tuple, np.ndarray}
 _NUMBERS = {float, int, NoneType, np.float64, np.float32, np.int64}
 _UNREAD = math.inf  # It lies outside every usual range.
 
+_InMemory: TypeAlias = ColumnsTable | PolarsTable
 
-def suits_bulk(table: Table) -> TypeGuard[ColumnsTable]:
-    """Whether it is short, holds Python's own values, and has no option that overrules them."""
+
+def suits_bulk(table: Table) -> TypeGuard[_InMemory]:
+    """Whether it is short, holds typed values, and has no option that overrules them."""
     is_plain = table.options.missing is None and table.options.day_first is None
-    return is_plain and 0 < table.n_rows <= _MOST_ROWS and isinstance(table, ColumnsTable)
+    is_typed = isinstance(table, _InMemory) and table.separator is None
+    return is_plain and is_typed and 0 < table.n_rows <= _MOST_ROWS
 
 
 def _index(places: list[int]) -> slice | np.ndarray:
@@ -58,7 +61,7 @@ class BulkEncoder:
         self._low, self._high, self._gap = np.reshape(facts, (-1, 3)).T[:, :, None].copy()
         self._gap_shares = np.array([columns[at].gap_share for at in order])
 
-    def _values(self, table: ColumnsTable) -> list[Any]:
+    def _values(self, table: _InMemory) -> list[Any]:
         """Column after column."""
         if isinstance(table, RowTable):
             return list(map(table.row.get, self._names, repeat(_UNREAD)))
@@ -68,7 +71,7 @@ class BulkEncoder:
             columns = [own if type(own) in _SEQUENCES else unread for own in columns]
         return list(chain.from_iterable(columns))
 
-    def _gather(self, table: ColumnsTable) -> np.ndarray:
+    def _gather(self, table: _InMemory) -> np.ndarray:
         """(n_columns, n_rows), with NaN for a gap."""
         n_rows, given, lookups = table.n_rows, self._values(table), self._lookups
         values, labels = given[: self._n_plain * n_rows], given[self._n_plain * n_rows :]
@@ -82,7 +85,7 @@ class BulkEncoder:
         ]
         return np.array(values, np.float64).reshape(-1, n_rows)
 
-    def read(self, table: ColumnsTable) -> tuple[np.ndarray, list[int]] | None:
+    def read(self, table: _InMemory) -> tuple[np.ndarray, list[int]] | None:
         """An array for `write`, and the columns that it does not cover."""
         try:
             values = self._gather(table)

@@ -17,22 +17,29 @@ _FALSE_ALARMS = 0.001  # The most often that a random batch may be flagged, in a
 _MOST_COPIES = 10  # Or columns that go together by nature would pass for copies of a few rows.
 
 
-def _pairs_alike(codes: np.ndarray) -> tuple[np.ndarray, float]:
-    """The codes numbered afresh, and the share of pairs of rows that have the same one."""
-    _, numbered, counts = np.unique(codes, return_inverse=True, return_counts=True)
-    return numbered, float(counts @ (counts - 1)) / max(len(codes) * (len(codes) - 1), 1)
+def _pairs_alike(counts: np.ndarray, n_rows: int) -> float:
+    """The share of all pairs of rows that lie within one set, for sets of these sizes."""
+    return float(counts @ (counts - 1)) / max(n_rows * (n_rows - 1), 1)
 
 
 def copy_rate(columns: Iterable[Cells]) -> float:
     """The share of pairs of rows that are alike in all these columns, beyond what chance gives."""
-    rows, together, by_chance = np.zeros(1, int), 1.0, 1.0
-    for cells in columns:
-        codes, alike = _pairs_alike(cells.codes if isinstance(cells, Categorical) else cells)
-        rows, together = _pairs_alike(rows * len(codes) + codes)
-        by_chance *= alike
-        if not together:
+    arrays = [cells.codes if isinstance(cells, Categorical) else cells for cells in columns]
+    if not arrays:
+        return 0.0
+    n_rows, by_chance = len(arrays[0]), 1.0
+    rows, sets = np.arange(n_rows), np.zeros(n_rows, int)  # Those that are alike so far.
+    for values in arrays:
+        distinct, counts = np.unique(values, return_counts=True)
+        by_chance *= _pairs_alike(counts, n_rows)
+        sets = sets * len(distinct) + distinct.searchsorted(values[rows])
+        sets = np.sort(sets).searchsorted(sets)
+        sizes = np.bincount(sets)
+        has_twin = sizes[sets] > 1
+        rows, sets = rows[has_twin], sets[has_twin]
+        if not len(rows):
             break
-    return max(together - by_chance, 0.0)
+    return max(_pairs_alike(sizes, n_rows) - by_chance, 0.0)
 
 
 def rows_per_case(n_rows: int, copy_rate: float) -> float:

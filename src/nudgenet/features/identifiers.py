@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 
 import numpy as np
 
@@ -37,6 +38,7 @@ _NAMES_FREE_TEXT = re.compile(
 _QUANTITY_SHAPE = re.compile(r"\W*0[^0-].*|.*0[.,]0.*")
 
 
+@lru_cache(4096)
 def plain_name(name: str) -> str:
     """`userId`, `USER_ID` and `User ID` are all `user id`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()

@@ -1,5 +1,6 @@
 """Choosing how a series of numbers is scaled, and where its curve may bend."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -46,8 +47,10 @@ def summarize(values: np.ndarray) -> tuple[Scale, tuple[float, ...]]:
 
     The scale centres on the median and divides by the interquartile range: outliers move neither.
     """
-    finite = values[np.isfinite(values)]
-    ordered = np.sort(finite) if finite.size else np.zeros(1)
+    finite = np.sort(values)
+    if finite.size and not (math.isfinite(finite[0]) and math.isfinite(finite[-1])):
+        finite = finite[np.isfinite(finite)]
+    ordered = finite if finite.size else np.zeros(1)
     quantiles = tuple(_quantiles(ordered, _N_QUANTILES).tolist())
     lowest, lower, median, upper, highest = quantiles[:: _N_QUANTILES // 4]
     divisor = min(upper - lower, sys.float_info.max) or highest / 2 - lowest / 2 or 1.0

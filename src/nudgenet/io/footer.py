@@ -1,5 +1,6 @@
 """Leaving out what is no data: notes and totals below it, and empty rows and columns."""
 
+import functools
 import itertools
 import math
 import re
@@ -56,13 +57,19 @@ def _is_gap(cell: Any) -> bool:
     return cell is None or folded(cell) in GAPS_AMONG_VALUES
 
 
+@functools.lru_cache(256)  # A column's last cells are asked for once with each mark.
+def _readings(text: str) -> list[float]:
+    """With a decimal point and with a comma. Like `Parsed`, it takes the other if it must."""
+    read = read_number(text)
+    if math.isnan(read.size):
+        read = read_number(_ANY_UNIT.sub("", text[:50]))
+    return list(filter(math.isfinite, read[:2])) or [0.0]
+
+
 def _number(cell: Any, mark: str) -> float:
-    """Like `Parsed`, it reads a cell with the other decimal mark if it must."""
-    readings = read_number(cell if isinstance(cell, int | float) else str(cell))
-    if math.isnan(readings.size):
-        readings = read_number(_ANY_UNIT.sub("", str(cell)[:50]))
-    preferred = readings[:2] if mark == "." else readings[1::-1]
-    return next((each for each in preferred if math.isfinite(each)), 0.0)
+    if isinstance(cell, int | float):
+        return cell if math.isfinite(cell) else 0.0
+    return _readings(str(cell))[0 if mark == "." else -1]
 
 
 def _may_sum(total: float, cells: Sequence[Any], mark: str) -> bool:
@@ -132,9 +139,10 @@ def summary_rows(
     `tail` is the rows up to the index `end`. `parts_above` gives all those above an index.
     """
     left_out: dict[int, list[str]] = {}
-    texts = [[str(cell) for cell in row if not _is_gap(cell)] for row in tail[-3 * _SUMMARY_ROWS :]]
-    last = [(index, cells) for index, cells in enumerate(texts, end - len(texts)) if cells]
-    for index, cells in last[-_SUMMARY_ROWS:]:
+    rows = tail[-3 * _SUMMARY_ROWS :]
+    last = [each for each in enumerate(rows, end - len(rows)) if not all(map(_is_gap, each[1]))]
+    for index, row in last[-_SUMMARY_ROWS:]:
+        cells = [str(cell) for cell in row if not _is_gap(cell)]
         follows = left_out and (len(cells) == 1 or _LABEL.search(cells[0]))
         if follows or _is_totals(tail[: len(tail) + index + 1 - end], parts_above(index)):
             left_out[index] = cells

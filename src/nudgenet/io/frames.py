@@ -53,11 +53,13 @@ def from_polars(series: pl.Series) -> Cells:
     return from_objects(series.to_list())
 
 
-def from_pandas(series: Any) -> Cells:
+def from_pandas(series: Any, rows: slice | None = None) -> Cells:
     """With NumPy alone, so it needs neither pyarrow nor Polars' threads."""
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return from_array(series.to_numpy())
+        return from_array(series.values[rows or slice(None)])
+    if rows:
+        series = series.iloc[rows]
     if dtype.kind in "iu" and not series.hasnans:
         return from_array(series.to_numpy(f"{dtype.kind}8"))
     if dtype.kind in "iuf":

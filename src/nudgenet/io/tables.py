@@ -26,6 +26,7 @@ from nudgenet.settings import ReadOptions
 ALL_ROWS = slice(None)
 _LONG = 200  # From this many rows on, a call to Polars is quicker than a loop in Python.
 _MOST_KEPT = 50_000  # Rows. Training reads labels twice, and pandas is slow to number them.
+_PLAIN_TYPES = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.String, pl.Categorical, pl.Boolean}
 
 
 def _folded(name: str) -> str:
@@ -126,6 +127,11 @@ class PolarsTable(Table):
         super().__init__(frame.columns, frame.height)
         self.frame, self.separator = frame, separator
 
+    @cached_property
+    def columns(self) -> Mapping[str, list[Any]]:
+        """For a short frame: Python's own values, of the types that need no converting."""
+        return {own.name: own.to_list() for own in self.frame if type(own.dtype) in _PLAIN_TYPES}
+
     def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
         series = self.frame.get_column(name)
         return from_polars(series if rows is ALL_ROWS else series[rows])
@@ -163,7 +169,7 @@ class _PandasTable(Table):
     def cells(self, name: str, rows: slice = ALL_ROWS) -> Cells:
         series = self._series[self.places[name]]
         if rows is not ALL_ROWS:
-            return from_pandas(series.iloc[rows])
+            return from_pandas(series, rows)
         if (cells := self._labels.get(name)) is None:
             cells = from_pandas(series)
             if isinstance(cells, Categorical) and self.n_rows < _MOST_KEPT:
@@ -313,12 +319,19 @@ def _wrap(source: Any, options: ReadOptions) -> Table | None:
     return None
 
 
+def _as_objects(cells: Cells) -> Sequence[Any]:
+    """A gap is None, and a whole number an int."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind == "i":
+        return cells.tolist()
+    labels = as_categorical(cells)
+    return labels.per_row(labels.values, None, object).tolist()
+
+
 def _without_totals(table: Table) -> Table:
     """A frame that was read from a file may still have that file's totals."""
     last = (table.cells(name, slice(-footer.TAIL_ROWS, None)) for name in table.names)
-    columns = (own.per_row(own.values, None, object) for own in map(as_categorical, last))
     rows = footer.summary_rows(
-        list(zip(*columns, strict=True)),
+        list(zip(*map(_as_objects, last), strict=True)),
         table.n_rows,
         lambda index: [lambda place: table.cells(table.names[place], slice(index))],
         "The table",

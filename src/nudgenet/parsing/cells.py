@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -24,6 +24,8 @@ class Categorical:
 
     codes: np.ndarray
     values: list[Any]
+    # What has been worked out about the values, which any choice of the rows shares.
+    memo: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def of(cls, values: Iterable[Any]) -> "Categorical":
@@ -36,7 +38,7 @@ class Categorical:
         return len(self.codes)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Categorical":
-        return Categorical(self.codes[rows], self.values)
+        return Categorical(self.codes[rows], self.values, self.memo)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]

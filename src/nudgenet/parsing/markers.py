@@ -62,16 +62,18 @@ def _markers_at_start(ordered: np.ndarray) -> list[float]:
     often, markers = max(3, len(ordered) // 200), []
     for n_codes in range(1, min(_MOST_MARKERS, len(starts) - 5) + 1):
         codes, rest = ordered[starts[:n_codes]].tolist(), ordered[starts[n_codes] :]
+        nearest, farthest = float(rest[0]), float(rest[-1])
+        is_far = abs(nearest - codes[-1]) > abs(farthest - nearest)
+        is_far = is_far or (codes[0] <= -9 and codes[-1] < 0 <= nearest)
+        if starts[n_codes] < often or not is_far:
+            continue
         are_codes = all(
             _CODE.fullmatch(f"{abs(code):.10g}") or (code < 0 and code % 1 == 0 and count >= often)
             for code, count in zip(codes, np.diff(starts[: n_codes + 1]), strict=True)
         )
         # Beside a heap of zeros, a heap of ones or hundreds is the other end of a scale.
         is_lone_heap = n_codes == 1 and codes[0] != 1 and rest[len(rest) // 2] != rest[-1]
-        nearest, farthest = float(rest[0]), float(rest[-1])
-        is_far = abs(nearest - codes[-1]) > abs(farthest - nearest)
-        is_far = is_far or (codes[0] <= -9 and codes[-1] < 0 <= nearest)
-        if starts[n_codes] >= often and is_far and (are_codes or is_lone_heap):
+        if are_codes or is_lone_heap:
             markers = codes
     return markers
 

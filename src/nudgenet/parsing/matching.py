@@ -41,4 +41,4 @@ def in_use(categorical: Categorical) -> Categorical:
         return categorical
     used, codes = np.unique(np.append(categorical.codes, -1), return_inverse=True)
     values = [categorical.values[index] for index in used[1:].tolist()]
-    return Categorical(codes[:-1] - 1, values)
+    return Categorical(codes[:-1] - 1, values, categorical.memo)

@@ -103,8 +103,10 @@ def sample_of(text: Text, missing: Sequence[str] = ()) -> list[Any]:
     if isinstance(text, Categorical):
         values = text.values
     else:
-        present = text.drop_nulls()
-        values = list(dict.fromkeys(present.gather_every(len(present) // _SAMPLE_ROWS + 1)))
+        # `drop_nulls` and `gather_every` each cost a query, which a wide table feels.
+        present = text.drop_nulls() if text.has_nulls() else text
+        rows = np.arange(0, len(present), len(present) // _SAMPLE_ROWS + 1)
+        values = list(dict.fromkeys(present[rows].to_list()))
     return [
         value
         for value in values[:: len(values) // _SAMPLE_VALUES + 1]

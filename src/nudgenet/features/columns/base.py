@@ -156,4 +156,5 @@ def gap_share_of(cells: Cells) -> float:
 
 def recurring(counts: Counter[str]) -> list[str]:
     """Commonest first. What was seen only once could identify a row, and teaches nothing."""
-    return sorted((key for key in counts if counts[key] > 1), key=lambda key: (-counts[key], key))
+    in_order = sorted(key for key, count in counts.items() if count > 1)
+    return sorted(in_order, key=counts.__getitem__, reverse=True)

@@ -1,8 +1,10 @@
 """A column of words or tags: the sum of an embedding for each known term in the cell."""
 
+import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -26,6 +28,21 @@ from nudgenet.phrasing import count_of
 
 MAX_TERMS, MAX_TERMS_PER_CELL = 20_000, 128
 _MOST_COMPARED = 32  # The commonest terms.
+_MOST_REMEMBERED = 100_000  # Texts. Training fits and encodes each one more than once.
+
+
+def _terms_of_each(
+    texts: Categorical, separator: str, tokenizer: TokenizerName, remembers: bool = False
+) -> Iterator[Collection[str]]:
+    """Of each distinct text. The two tokenizers agree on tags and on ASCII."""
+    known = texts.memo.setdefault(("terms", separator), {})
+    for text in map(str, texts.values):
+        is_shared = tokenizer == "unicode" or separator or text.isascii()
+        if not is_shared or (terms := known.get(text)) is None:
+            terms = terms_of(text, separator, tokenizer)
+            if remembers and is_shared and len(known) < _MOST_REMEMBERED:
+                known[text] = tuple(map(sys.intern, terms))
+        yield terms
 
 
 def _vocabulary(
@@ -33,8 +50,8 @@ def _vocabulary(
 ) -> tuple[dict[str, float], int]:
     """The share of the rows that hold each recurring term, and the most terms in a cell."""
     counts, longest = Counter[str](), 0
-    for text, count in zip(texts.values, texts.counts().tolist(), strict=True):
-        terms = terms_of(str(text), separator, tokenizer)
+    of_each = _terms_of_each(texts, separator, tokenizer, remembers=True)
+    for terms, count in zip(of_each, texts.counts().tolist(), strict=True):
         counts.update(terms if count == 1 else dict.fromkeys(terms, count))
         longest = max(longest, len(terms))
     return {term: counts[term] / len(texts) for term in recurring(counts)[:MAX_TERMS]}, longest
@@ -62,7 +79,7 @@ class TextColumn(BaseColumn, frozen=True, tag="text"):
     @classmethod
     def fit(cls, name: str, cells: Cells, column_format: ColumnFormat) -> Self:
         texts = as_categorical(cells)
-        separator = separator_of([str(value) for value in texts.values])
+        separator = separator_of(list(map(str, texts.values)))
         shares, longest = _vocabulary(texts, separator, "unicode")
         return cls(
             name,
@@ -93,10 +110,11 @@ class TextColumn(BaseColumn, frozen=True, tag="text"):
     def encode(self, cells: Cells) -> Encoded:
         texts = in_use(as_categorical(cells))
         codes = np.full((len(texts.values) + 1, self.n_slots), -1, np.int32)  # The last is a gap's.
-        for own, text in zip(codes, texts.values, strict=False):
-            terms = self.tokenize(str(text)) & self._codes.keys()
-            rarest_first = sorted((self._codes[term] for term in terms), reverse=True)
-            own[: len(rarest_first)] = rarest_first[: self.n_slots]
+        code_of, n_slots = self._codes.get, self.n_slots
+        for row, terms in enumerate(_terms_of_each(texts, self.separator, self.tokenizer)):
+            # An unknown term sorts last, and reads as an empty slot.
+            rarest_first = sorted(map(code_of, terms, repeat(-1)), reverse=True)[:n_slots]
+            codes[row, : len(rarest_first)] = rarest_first
         return Encoded([], codes[texts.codes])
 
     def _has_only_unknown_terms(self, text: str) -> bool:
