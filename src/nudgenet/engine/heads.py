@@ -1,6 +1,7 @@
 """Running a network's heads: each one's link and loss, from the table, on its own outputs."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -28,7 +29,8 @@ def outputs_of(heads: Sequence[Head]) -> list[slice]:
     return [slice(*pair) for pair in pairwise(ends)]
 
 
-def head_records(heads: Sequence[Head]) -> np.ndarray:
+@lru_cache(64)  # Every epoch asks for them.
+def head_records(heads: tuple[Head, ...]) -> np.ndarray:
     pairs = zip(heads, outputs_of(heads), strict=True)
     return np.array([(*_NUMBERS[head.loss], own.start, *head[1:]) for head, own in pairs], _HEAD)
 
@@ -87,7 +89,7 @@ def _losses_and_gradients(
         for array in (predictions, targets, weights)
     ]
     results = np.zeros(targets.shape), np.empty_like(arrays[0])
-    _add_losses(head_records(heads), arrays[0], arrays[1], arrays[2], *results)
+    _add_losses(head_records(tuple(heads)), arrays[0], arrays[1], arrays[2], *results)
     return results
 
 

@@ -13,7 +13,7 @@ from nudgenet.engine.cpu.memory import aligned
 from nudgenet.engine.inputs import Inputs
 from nudgenet.engine.layers import curve, dense, direct, embedding
 from nudgenet.engine.layers.dense import Dense
-from nudgenet.engine.layers.dropout import mask_pool
+from nudgenet.engine.layers.dropout import keeping_all
 from nudgenet.engine.losses import Head
 from nudgenet.engine.shape import Shape
 from nudgenet.engine.step import add_predictions
@@ -125,11 +125,16 @@ class Net:
         return Net.from_layers(shape, dtype=dtype or self.parameters.dtype, **parts)
 
     def copy(self, dtype: DTypeLike | None = None) -> "Net":
-        return self.rebuilt(self.shape, dtype)
+        return self._laid_out_as(self.shape, dtype)
+
+    def _laid_out_as(self, shape: Shape, dtype: DTypeLike | None = None) -> "Net":
+        net = Net(shape, dtype or self.parameters.dtype)
+        net.parameters[:] = self.parameters
+        return net
 
     def with_heads(self, heads: Sequence[Head]) -> "Net":
         """A copy whose outputs serve other losses."""
-        return self.rebuilt(replace(self.shape, heads=tuple(heads)))
+        return self._laid_out_as(replace(self.shape, heads=tuple(heads)))
 
     def with_embeddings(self, embeddings: np.ndarray, moves: Sequence[int]) -> "Net":
         """A copy with these embeddings, however many. Each slot's codes have risen by its move."""
@@ -163,9 +168,7 @@ class Net:
             return self._per_thread.scratch
         except AttributeError:
             shape, dtype = self.shape, self.parameters.dtype
-            all_kept = mask_pool(
-                0, max(shape.n_slots, _PREDICTION_BATCH), dtype, np.random.default_rng(0)
-            )
+            all_kept = keeping_all(max(shape.n_slots, _PREDICTION_BATCH), dtype)
             work = new_workspace(shape, _PREDICTION_BATCH, dtype)
             if dtype not in _ADD_PREDICTIONS:
                 matrix = np.empty((2, 2), dtype)

@@ -22,6 +22,7 @@ _BIAS_START, _HIDDEN_START = 0.5, 1.4
 _NUMBER_RATE, _WHITENED_RATE, _OUTPUT_RATE = 0.5, 2.5, 0.7
 _DIRECT_RATE = 0.005  # Its lines start right, and faster steps would trade them with the curves.
 _MOST_CODES_UPDATED_TOGETHER = 64
+_MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
 _GRID_WIDTH = 16
 _CURVE_PERIOD, _FINE_CURVE_PERIOD, _GRID_PERIOD = 2, 4, 8  # Steps between updates.
 _WIDEST_WHITENED = 256  # Whitening costs the cube of the width, and a step only its square.
@@ -37,13 +38,17 @@ def _smoothed(head: Head, target: Target) -> Head:
 def _curves(
     recipe: Recipe, encoder: Encoder, unused: frozenset[int], rng: np.random.Generator
 ) -> tuple[Curve, ...]:
-    return tuple(
-        Curve(0.0)
-        if index in unused
-        else Curve.over(len(scale.knots), recipe.bins, rng, bool(scale.direction))
+    scales = [
+        (scale, index not in unused)
         for index, column in enumerate(encoder.columns)
         for scale in column.scales
         if scale.has_curve and recipe.bins
+    ]
+    n_used = sum(is_used for _, is_used in scales)
+    bins = min(recipe.bins, max(_MAX_CURVE_ROWS // max(n_used, 1), 4))
+    return tuple(
+        Curve.over(len(scale.knots), bins, rng, bool(scale.direction)) if is_used else Curve(0.0)
+        for scale, is_used in scales
     )
 
 

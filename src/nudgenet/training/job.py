@@ -26,7 +26,7 @@ from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
 from nudgenet.runtime.runner import ProgressCallback, Runner, now
 from nudgenet.settings import ReadOptions, Settings
 from nudgenet.training.plan import Plan, make_plan
-from nudgenet.workers import workers_for
+from nudgenet.workers import SERIAL_BLAS, workers_for
 
 _DIGEST_TIME = 0.1  # The share of a time limit that a streamed table's digest may take.
 
@@ -103,7 +103,7 @@ def open_job(
     prepare: Callable[[Table, Settings], Dataset] = prepare,
 ) -> Iterator[Job]:
     started = now()
-    with ExitStack() as stack:
+    with SERIAL_BLAS, ExitStack() as stack:
         # The folder outlasts the workers, which may still be reading it when an error is raised.
         folder = is_large(table) and stack.enter_context(tempfile.TemporaryDirectory("-nudgenet"))
         workers = stack.enter_context(

@@ -79,12 +79,12 @@ class Member:
         training_loss, validation_loss = float(self._epoch_losses.sum()) / self._epoch_rows, None
         self._epoch_losses[:] = self._epoch_rows = 0
         self._refuse_divergence(training_loss, examples.targets)
-        outputs = net.predict(examples.inputs, rows)
+        outputs = np.empty((0, net.shape.widths[-1]), np.float32)
         if len(rows):
-            answers = examples.targets[rows], examples.weights[rows]
-            validation_loss = float(row_losses(net.shape.heads, outputs, *answers).sum()) / len(
-                rows
-            )
+            outputs = net.predict(examples.inputs, rows)
+            answers = examples.targets.take(rows, 0), examples.weights.take(rows, 0)
+            losses = row_losses(net.shape.heads, outputs, *answers)
+            validation_loss = float(losses.sum()) / len(rows)
 
         is_best = self.stopping.record(training_loss, validation_loss)
         if is_best:

@@ -18,6 +18,7 @@ from nudgenet.training.recipe import (
     DETAILED,
     FINE,
     PLAIN,
+    QUICK,
     SELECTIVE,
     SMOOTH,
     STRAIGHT,
@@ -32,11 +33,12 @@ _WIDE = 100  # Columns.
 _STEPS = 64  # In an epoch, for which the recipes' decays are set.
 _SEVERAL_OUTPUTS, _MANY_OUTPUTS = 5, 20
 _MAX_HELD_OUT = 25_000
-_MAX_CURVE_ROWS = 8192  # In all: past this, updating the curves would cost more than the rest.
 _SGD_RATE = 0.05
 _OVERRUN = 2.0
-_ROUNDS = {  # A factor on each round's epochs, and the widths of its networks.
-    "fast": [(0.3, (32, 32))],
+_Size = tuple[float, tuple[int, ...]]  # A factor on a round's epochs, and its networks' widths.
+_ONLY_ROUND: _Size = (0.25, (32, 32))
+_ROUNDS: dict[str, list[_Size]] = {
+    "fast": [(0.12, (32, 32)), (0.38, (64, 32))],
     "balanced": [(0.11, (32, 32)), (0.26, (32, 32)), (0.7, (64, 32)), (2.0, (64, 64))],
     "best": [
         (0.11, (64, 32)),
@@ -70,6 +72,7 @@ class Plan:
     n_finalists: int = 2  # How many recipes go on after the second round.
     discards_pilots: bool = False  # Whether the first round serves only to find pairs.
     thoroughness: float = 1.0  # It divides the saving that a round must make for another to follow.
+    most_noise: float = 1.0  # Pilots that leave more of the loss of guessing have no second round.
     is_by_time: bool = False
     has_backtest: bool = False
 
@@ -98,13 +101,15 @@ def _shortening(n_rows: int, n_columns: int) -> float:
     return (min(1.0, SMALL / n_rows) * min(1.0, _WIDE / n_columns)) ** 0.45
 
 
-def _recipes(n_rows: int, n_columns: int) -> list[Recipe]:
+def _recipes(n_rows: int, n_columns: int, effort: str) -> list[Recipe]:
     """The most useful first, since a quick or a very large job takes only two."""
     if n_rows < TINY:
         return [SMOOTH, STRAIGHT, CAUTIOUS, SELECTIVE if n_columns > _WIDE else DETAILED]
     if n_columns > _WIDE:
         return [SELECTIVE, PLAIN, DETAILED, CAUTIOUS]
-    return list(AMPLE) if n_rows > LARGE else [DETAILED, SMOOTH, FINE, CAUTIOUS]
+    if n_rows > LARGE:
+        return list(AMPLE)
+    return list(QUICK) if effort == "fast" else [DETAILED, SMOOTH, FINE, CAUTIOUS]
 
 
 def _fitted(
@@ -119,7 +124,6 @@ def _fitted(
     """The recipe at this table's scale, with whatever the user set taking precedence."""
     n_outputs = sum(head.width for head in heads_of(schema.targets))
     least_width, widening = 64 * (n_outputs > _SEVERAL_OUTPUTS), 1 + (n_outputs > _MANY_OUTPUTS)
-    most_bins = max(_MAX_CURVE_ROWS // max(schema.encoder.scaler.n_curves, 1), 4)
     epochs = recipe.epochs * length * _shortening(n_rows, len(schema.encoder.columns))
     batch_size = np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
     # Decay acts at every step, and must not forget one end of a long epoch before the other.
@@ -132,7 +136,6 @@ def _fitted(
         hidden=tuple(max(widening * width, least_width) for width in widths),
         epochs=round(epochs) if epochs > 0.75 else max(epochs, least_epochs),
         batch_size=int(batch_size),
-        bins=min(recipe.bins, most_bins),
     )
     if settings.optimizer == "sgd":
         recipe = replace(recipe, learning_rate=_SGD_RATE, weight_decay=0.0)
@@ -143,10 +146,13 @@ def _fitted(
 
 
 def _rounds(
-    recipes: Sequence[Recipe], effort: str, fitted: Callable[..., Recipe], settings: Settings
+    recipes: Sequence[Recipe],
+    sizes: Sequence[_Size],
+    fitted: Callable[..., Recipe],
+    settings: Settings,
 ) -> tuple[tuple[Recipe, ...], ...]:
     """Only the pilots may see less than every row. With `epochs` set, one round follows them."""
-    first, *later = _ROUNDS[effort]
+    first, *later = sizes
     # The second pilot takes every column, in case the tests of screening miss what matters.
     pilots = tuple(
         replace(fitted(recipe, *first, 0 if later else 1), screens=index != 1)
@@ -197,7 +203,7 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         )
         validation = min(share, _MAX_HELD_OUT / n_all)
     fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
-    recipes = _recipes(n_rows, len(schema.encoder.columns))
+    recipes = _recipes(n_rows, len(schema.encoder.columns), effort)
     short, long = (fitted(recipes[0], length, (64, 64), 1) for length in (_SHORT, _LONG))
     if effort == "best" and SELECTIVE not in recipes and n_rows <= LARGE:
         recipes.append(SELECTIVE)
@@ -210,7 +216,8 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         n_refits = (n_members or n_refits + 2) - 1
         return _refuse_oversized(Plan(((short,),), 0.0, 1, n_refits, True, n_members, single))
 
-    rounds = _rounds(recipes, effort, fitted, settings)
+    has_one_round = effort == "fast" and (is_scant or settings.epochs or short.epochs < 5)
+    rounds = _rounds(recipes, [_ONLY_ROUND] if has_one_round else _ROUNDS[effort], fitted, settings)
     n_folds = 5 if is_scant else 1 if n_rows >= _FEW_FOR_ONE_FOLD[effort] else _N_FOLDS[effort]
     # Members that miss the latest rows, or a large part of very few, would only dilute the answer.
     is_by_time = settings.time is not None
@@ -232,6 +239,7 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
             n_finalists,
             len(rounds) > 1 and (bool(settings.epochs) or rounds[0][0].epochs < 1),
             4.0 if effort == "best" else 1.0,
+            0.25 if effort == "fast" else 1.0,
             is_by_time,
             schema.backtest is not None,
         )

@@ -24,7 +24,7 @@ class Recipe:
     grid_decay: float = 4.0  # So strong that a point holds only what its rows keep saying.
     lookup_decay: float = 0.0  # More weight decay, for curves and categories.
     lookup_dropout: float = 0.0  # The share of curves and categories silenced for each row.
-    start: float = 0.3  # The size of the first layer's random start, and of the biases'.
+    start: float = 1.0  # The size of the first layer's random start, and of the biases'.
     screens: bool = True  # Whether it leaves out the columns that show no sign of mattering.
     has_grids: bool = True  # For the pairs of columns that were found.
     patience: float = 0.35  # Give up after this share of the epochs without a better one.
@@ -39,16 +39,20 @@ SMOOTH = Recipe(
     smoothness=1.0,
     curve_rate=0.2,
     gain_rate=1.5,
-    start=1.0,
     has_grids=False,
 )
 FINE = Recipe(bins=256, smoothness=0.08, curve_rate=2.0, lookup_decay=0.1)
 CAUTIOUS = Recipe(
     activation="silu", curve_rate=0.7, code_rate=0.5, lookup_decay=0.7, lookup_dropout=0.2
 )
+# For a few epochs, in which slow curves would never take shape.
+QUICK = (
+    replace(DETAILED, learning_rate=0.025),
+    replace(SMOOTH, bins=32, smoothness=0.5, curve_rate=0.5),
+)
 # For very many rows, which hold back overfitting by themselves.
 AMPLE = tuple(
-    replace(each, activation="silu", grid_rate=3.5, gain_rate=1.5, start=1.0, lookup_dropout=0.0)
+    replace(each, activation="silu", grid_rate=3.5, gain_rate=1.5, lookup_dropout=0.0)
     for each in (FINE, DETAILED)
 )
 # For many columns, most of them useless: each must earn its gain, or fade.
@@ -67,7 +71,6 @@ PLAIN = Recipe(
     learning_rate=0.025,
     weight_decay=0.04,
     bins=0,
-    start=1.0,
     has_grids=False,
 )
 # Starts, and stays, close to a straight line: all that a few dozen rows can support.

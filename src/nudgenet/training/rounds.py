@@ -16,11 +16,21 @@ from nudgenet.training.selection import Candidate, HeldOut, fit_candidates, with
 # The share of the held-out loss that the second round, and each later one, must save for another to
 # follow. With less, the next mostly overfits. Past so many rows, smaller savings carry on.
 _SECOND_MUST_SAVE, _LATER_MUST_SAVE, _ROWS = 0.02, 0.1, 15_000
+# Where the pilots leave less of the loss of guessing, the third round often gains though the second
+# did not.
+_NOISY = 0.6
 _CLOSE = 0.1  # Of the best candidate's weight.
 
 
 def _best(candidates: Sequence[Candidate]) -> Candidate:
     return min(candidates, key=lambda candidate: candidate.loss)
+
+
+def _loss_of_best_two(candidates: Sequence[Candidate], held_out: HeldOut) -> float:
+    """Of their average. One network's own noise would hide what a round gains."""
+    best = sorted(candidates, key=lambda candidate: candidate.loss)[:2]
+    losses = held_out.losses(np.mean([each.outputs for each in best], axis=0))
+    return float(losses.sum()) / max(len(losses), 1)
 
 
 def _least_saving(plan: Plan, index: int, n_rows: int) -> float:
@@ -56,6 +66,7 @@ def select(
     """The candidates of every round that was run. Together they are at most `part` of the job."""
     surveys = [InputSurvey(dataset.schema, fold) for fold in folds]
     choices = [survey.screened() for survey in surveys]
+    held_out = HeldOut(folds, dataset)
     lengths = [recipes[0].epochs ** 0.5 for recipes in plan.rounds]
 
     def fit(index: int, places: Sequence[int]) -> list[Candidate]:
@@ -67,17 +78,20 @@ def select(
     pilots = candidates = latest = fit(0, range(len(plan.rounds[0])))
     places: Sequence[int] = range(len(plan.rounds[-1]))
     for index in range(1, len(plan.rounds)):
-        if not runner.has_time:
+        before = _loss_of_best_two(candidates, held_out)
+        noise = held_out.unexplained(before)
+        if not runner.has_time or noise > plan.most_noise:
             break
         if index == 1:
             choices = _revised(surveys, pilots)
         elif index == 2 and (plain := [each for each in latest if not each.recipe.has_grids]):
             pairs = surveys[0].still_missed(choices[0].pairs, plain[0].members[0].best)
             choices = [each.with_pairs(pairs) for each in choices]
-        before, latest = _best(candidates), fit(index, places)
+        latest = fit(index, places)
         candidates = latest if index == 1 and plan.discards_pilots else candidates + latest
-        least = _least_saving(plan, index, folds[0].n_training_rows)
-        if before.loss - _best(latest).loss <= least * abs(before.loss):
+        least = _least_saving(plan, index, folds[0].n_training_rows) * abs(before)
+        has_gained = before - _loss_of_best_two(latest, held_out) > least
+        if not (has_gained or (index == 1 and noise < _NOISY)):
             break
-        places = [places[at] for at in _finalists(latest, plan, HeldOut(folds, dataset))]
+        places = [places[at] for at in _finalists(latest, plan, held_out)]
     return candidates

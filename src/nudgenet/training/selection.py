@@ -12,6 +12,7 @@ from nudgenet.runtime.runner import Runner
 from nudgenet.targets import heads_of
 from nudgenet.targets.significance import CLEARLY, paired_gain
 from nudgenet.training.inputs.choice import InputChoice
+from nudgenet.training.inputs.sample import constant_outputs
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
 
@@ -50,6 +51,13 @@ class HeldOut:
 
     def losses(self, outputs: np.ndarray) -> np.ndarray:
         return row_losses(self._heads, outputs, *self._answers).sum(axis=1)
+
+    def unexplained(self, loss: float) -> float:
+        """A mean loss as a share of that of guessing, from 0 to 1."""
+        if not self.sizes.any():
+            return 1.0
+        guessing = self.losses(constant_outputs(self._heads, *self._answers)).mean()
+        return float(loss / guessing) if 0 <= loss < guessing else 1.0
 
 
 def _best_epoch(members: list[Member], sizes: np.ndarray) -> int:

@@ -19,9 +19,17 @@ class Masks(NamedTuple):
 
 def mask_pool(rate: float, width: int, dtype: DTypeLike, rng: np.random.Generator) -> np.ndarray:
     """Zeros at the given rate, and elsewhere the factor that keeps the mean at one."""
-    kept = np.arange(2**_WINDOW_BITS) >= int(rate * 2**_WINDOW_BITS)
-    cycle = rng.permutation(kept) / kept.mean()
-    return np.resize(cycle, len(cycle) + width + PAD).astype(dtype)
+    size, n_dropped = 2**_WINDOW_BITS, int(rate * 2**_WINDOW_BITS)
+    if not n_dropped:
+        return keeping_all(width, dtype)
+    cycle = np.full(size, size / (size - n_dropped), dtype)
+    cycle[rng.choice(size, n_dropped, replace=False)] = 0
+    return np.resize(cycle, size + width + PAD)
+
+
+def keeping_all(width: int, dtype: DTypeLike) -> np.ndarray:
+    """A pool that drops nothing."""
+    return np.ones(2**_WINDOW_BITS + width + PAD, dtype)
 
 
 @inlined

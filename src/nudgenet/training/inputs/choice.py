@@ -127,7 +127,8 @@ class InputSurvey:
         encoder, sample, columns = self._schema.encoder, self._sample, np.array(self._optional, int)
         if len(sample.targets) < _FEWEST_ROWS or not len(columns):
             return EVERY_COLUMN
-        residuals = residuals_of(self._heads, constant_outputs(self._heads, sample), sample)
+        guesses = constant_outputs(self._heads, sample.targets, sample.weights)
+        residuals = residuals_of(self._heads, guesses, sample)
         scores, chances = evidence = self._evidence(self._optional, residuals)
         self._scores = dict(zip(self._optional, scores.tolist(), strict=True))
         has_many = np.array([len(encoder.indices[at].codes) > _MANY_VALUES for at in columns])

@@ -19,16 +19,18 @@ def sample_of(fold: Fold) -> Examples:
     return Examples(joined, np.concatenate(targets), np.concatenate(weights))
 
 
-def constant_outputs(heads: tuple[Head, ...], sample: Examples) -> np.ndarray:
+def constant_outputs(
+    heads: tuple[Head, ...], targets: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """The best that ignore the inputs, (n_rows, n_outputs)."""
     outputs: list[np.ndarray] = []
     for head in heads:
-        targets, weights = sample.targets[:, head.target], sample.weights[:, head.target] + 1e-20
+        own = targets[:, head.target], weights[:, head.target] + 1e-20
         if head.loss == "spread":
-            outputs.append(abs(targets - outputs[-1]).mean(keepdims=True) + 1e-6)
+            outputs.append(abs(own[0] - outputs[-1]).mean(keepdims=True) + 1e-6)
         else:
-            outputs.append(LOSSES[head.loss].best_constant(head, targets, weights))
-    return np.tile(np.concatenate(outputs).astype(np.float32), (len(sample.targets), 1))
+            outputs.append(LOSSES[head.loss].best_constant(head, *own))
+    return np.tile(np.concatenate(outputs).astype(np.float32), (len(targets), 1))
 
 
 def residuals_of(heads: tuple[Head, ...], outputs: np.ndarray, sample: Examples) -> np.ndarray:

@@ -10,7 +10,10 @@ from nudgenet.engine import Inputs
 from nudgenet.features.encoder import Encoder
 
 _BINS, _COARSE = 32, 4  # A number is tested in this many bins, in their merges, and as a line.
-_FALSE_KEEPS = 1.0  # Useless columns that may be expected to pass.
+_FALSE_KEEPS, _FALSE_PRODUCTS = (
+    0.1,
+    0.02,
+)  # Useless columns, and pairs, that may be expected to pass.
 _FEWEST_USELESS = 6  # So few do no harm, and may matter in a way that no test here sees.
 _MOST_CROSSED = 500  # Numbers, of which each is also tested times every other.
 _CERTAIN = 5.0  # Standard errors.
@@ -101,7 +104,7 @@ def _acts_in_a_product(ranks: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     weighted = centred * residuals[0].astype(np.float32)
     scores = abs(weighted @ centred.T) / np.sqrt(weighted**2 @ (centred**2).T + 1e-20)
     np.fill_diagonal(scores, 0)
-    return scores.max(axis=1) > _NORMAL.inv_cdf(1 - 0.1 / len(ranks) ** 2)
+    return scores.max(axis=1) > _NORMAL.inv_cdf(1 - _FALSE_PRODUCTS / len(ranks) ** 2)
 
 
 def evidence_for(
