@@ -180,6 +180,37 @@ def shops():
 
 
 @pytest.fixture(scope="session")
+def patchwork():
+    """`patchwork(n_rows, seed)`: `y` has a level for each square of `east` and `north`, and for
+    each `kind` in each `town`. No column says much alone. Its noise is 0.3.
+    """
+    squares, by_town = np.random.default_rng(0).normal(size=(2, 12, 12))
+
+    def make(n_rows=6000, seed=0):
+        rng = np.random.default_rng([seed, 1])
+        (east, north, size), (town, kind) = (
+            rng.random((3, n_rows)),
+            rng.integers(12, size=(2, n_rows)),
+        )
+        y = squares[(12 * east).astype(int), (12 * north).astype(int)] + by_town[town, kind] + size
+        labels = {
+            "town": np.char.add("t", town.astype(str)),
+            "kind": np.char.add("k", kind.astype(str)),
+        }
+        numbers = {"size": size, "east": east, "north": north}
+        return pl.DataFrame(labels | numbers | {"y": y + rng.normal(0, 0.3, n_rows)})
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def patchwork_model(patchwork):
+    model = nudgenet.train(patchwork(), "y")
+    assert any(net.shape.grids for net in model.members)
+    return model
+
+
+@pytest.fixture(scope="session")
 def stop_at():
     """`stop_at(0.5)` is a watcher that ends training half way, or raises the error given."""
 

@@ -186,3 +186,9 @@ def test_controls_hold_in_the_graph(check):
     model = nudgenet.train(frame, "price", loss="tweedie", effort="fast", **options)
     row = pl.int_range(pl.len())
     check(model, frame.with_columns(pl.col("x0") * (row % 3), pl.when(row % 2 == 0).then("x2")))
+
+
+def test_grids_agree_on_and_off_their_points(patchwork, patchwork_model, check):
+    rows = patchwork(300, 1).drop("y")
+    beyond = rows.with_columns(pl.col("east") * 3 - 1, pl.col("town").replace("t3", "new"))
+    check(patchwork_model, pl.concat([rows, with_gaps(beyond)]), interval=0.8)

@@ -1,12 +1,10 @@
 """Where work runs: on this machine's threads, or on the workers of a Dask cluster."""
 
 import pickle
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
 from typing import Any, TypeVar
 
 from nudgenet.errors import NudgeError, require_extra
@@ -94,37 +92,6 @@ class _Cluster(Workers):
 
     def map(self, function: Callable[..., Result], value: Any, items: Iterable) -> Iterator[Result]:
         return self.map_together(function, value, items)
-
-
-class _SerialBlas:
-    """Keeps NumPy's BLAS on one thread while any job runs.
-
-    After each product its idle threads spin for a tenth of a second, on the cores that train.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._n_jobs, self._limits = threading.Lock(), 0, ExitStack()
-
-    @cached_property
-    def _controller(self) -> Any:
-        import threadpoolctl
-
-        return threadpoolctl.ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._n_jobs:
-                self._limits.enter_context(self._controller.limit(limits=1, user_api="blas"))
-            self._n_jobs += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._n_jobs -= 1
-            if not self._n_jobs:
-                self._limits.close()
-
-
-SERIAL_BLAS = _SerialBlas()
 
 
 def _connect(address: str) -> Any:

@@ -17,6 +17,7 @@ def random_net(rng):
             layer.weights[:] = rng.normal(0, len(layer.weights) ** -0.5, layer.weights.shape)
             layer.bias[:] = rng.normal(0, 0.3, layer.bias.shape)
         net.direct[:] = rng.normal(0, 0.1, net.direct.shape)
+        net.grids[:] = rng.normal(0, 0.3, net.grids.shape)
         return net
 
     return make

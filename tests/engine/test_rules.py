@@ -80,3 +80,16 @@ def test_smoothing_is_shared_evenly_among_the_classes(head, target, delta, gradi
     net, one = Net(Shape(1, (head.width,), ("identity",), (head,)), np.float64), np.ones((1, 1))
     gradients = gradients_of(net, Examples(Inputs.plain(one), one * target, one))
     np.testing.assert_allclose(gradients.layers[0].bias, delta)
+
+
+def test_a_group_with_a_period_waits_and_then_steps_on_the_summed_gradients(
+    random_net, random_examples, gradients_of
+):
+    net = random_net(Shape(1, (5, 1), ("tanh", "identity"), (Head("mse", 0),), (Curve(3),)))
+    examples, before = random_examples(net.shape, 8), net.curves[0].copy()
+    gradient = gradients_of(net, examples).curves[0]
+    learner = Learner(net, [ParameterGroup("curve0", "sgd", period=4)], 8)
+    learner.train(examples, np.tile(np.arange(8), 3), 0.1)
+    np.testing.assert_array_equal(net.curves[0], before)
+    learner.train(examples, np.arange(8), 0.1)
+    np.testing.assert_allclose(net.curves[0], before - 0.1 * 4**0.5 * 4 * gradient)

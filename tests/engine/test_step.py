@@ -7,7 +7,19 @@ import numpy as np
 import pytest
 
 import nudgenet
-from nudgenet.engine import ACTIVATIONS, LOSSES, Curve, Direct, Head, Inputs, Net, Shape, row_losses
+from nudgenet.engine import (
+    ACTIVATIONS,
+    LOSSES,
+    Axis,
+    Curve,
+    Direct,
+    Grid,
+    Head,
+    Inputs,
+    Net,
+    Shape,
+    row_losses,
+)
 from nudgenet.engine.losses import SPREAD_WEIGHT
 from nudgenet.examples.tables import FILM_TARGETS, films
 
@@ -35,25 +47,48 @@ def heads_for(loss, size):
 
 
 def shape_of(size, activation, loss, last="identity"):
-    """`size` numbers, curves, category slots, units and outputs. Some have a direct path."""
+    """`size` numbers, curves, category slots, units and outputs.
+
+    Some have a direct path, and some have grids, which leave out some rows and some units.
+    """
     heads = heads_for(loss, size)
     widths = (size, size + 1, sum(head.width for head in heads))
-    curves = tuple(Curve(1 + index % 5, index % 3 / 3) for index in range(size))
+    curves = tuple(Curve(index % 5, index % 3 / 3) for index in range(1, size + 1))
     direct = Direct((size - 1, 0), (1,), n_own=1) if size in (3, 17) else Direct()
+    along, aslant = Axis(0, False, 3, 0.0, 3.0001), Axis(size - 1, False, 4, 0.3, 3.5)
+    grids = Grid(along, aslant), Grid(Axis(size - 1, True, 1, -1, size), along)
+    with_grids = (grids, min(size, 16)) if size != 17 else ()
     activations = activation, activation, last
-    return Shape(size, widths, activations, heads, curves, 2 * size, size, direct)
+    return Shape(size, widths, activations, heads, curves, 2 * size, size, direct, *with_grids)
+
+
+def tents(places, n_points):
+    return np.maximum(0, 1 - abs(places[:, None] - np.arange(n_points)))
+
+
+def grid_shares(grid, inputs):
+    sides = []
+    for axis in grid:
+        values = (inputs.codes if axis.is_code else inputs.positions)[:, axis.source]
+        places = values.astype(float) * axis.stretch + axis.shift
+        sides.append(tents(places, axis.n_points) * ((places >= 0) & (places < axis.end))[:, None])
+    return np.einsum("rd,ra->rda", *sides).reshape(inputs.n_rows, -1)
 
 
 def plain_forward(net, inputs):
     shape = net.shape
     categories = (inputs.codes[:, :, None] == np.arange(shape.n_codes)).sum(axis=1)
-    tents = [
-        np.maximum(0, 1 - abs(own[:, None] * curve.stretch + curve.shift - np.arange(curve.n_rows)))
+    blends = [
+        tents(own * curve.stretch + curve.shift, curve.n_rows)
         for own, curve in zip(inputs.positions.T.astype(float), shape.curves, strict=True)
     ]
-    values = np.hstack([categories, *tents, inputs.numbers[:, : len(shape.number_rows)]])
-    for layer, activation in zip(net.layers, shape.activations, strict=True):
-        values = PLAIN[activation](values @ layer.weights + layer.bias)
+    values = np.hstack([categories, *blends, inputs.numbers[:, : len(shape.number_rows)]])
+    for index, (layer, activation) in enumerate(zip(net.layers, shape.activations, strict=True)):
+        sums = values @ layer.weights + layer.bias
+        if index == 0 and shape.grids:
+            shares = np.hstack([grid_shares(grid, inputs) for grid in shape.grids])
+            sums[:, : shape.grid_width] += shares @ net.grids
+        values = PLAIN[activation](sums)
     logits = values + inputs.numbers[:, shape.direct.columns] @ net.direct
     heads = zip(shape.heads, shape.head_outputs, strict=True)
     return np.hstack([PLAIN[LOSSES[head.loss].link.onnx](logits[:, own]) for head, own in heads])

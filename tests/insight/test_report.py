@@ -94,7 +94,7 @@ def with_summary(model, **changes):
 
 def noisy_rows(n_rows, seed, noise=1.0):
     inputs = np.random.default_rng(seed).normal(size=(n_rows, 21))
-    y = inputs[:, 0] + noise * inputs[:, 20]
+    y = inputs[:, :20].sum(axis=1) / 20**0.5 + noise * inputs[:, 20]
     return pl.DataFrame(inputs[:, :20]).with_columns(y=y, sign=np.where(y > 0, "up", "down"))
 
 

@@ -165,3 +165,19 @@ def test_only_the_traced_row_is_warned_of(additive_model, additive_table):
     nudgenet.trace(additive_model, table, 1)
     with pytest.warns(nudgenet.NudgeWarning, match="moon"):
         nudgenet.trace(additive_model, table, 2)
+
+
+def test_a_grids_points_are_inputs_whose_nudges_are_slopes(patchwork, patchwork_model):
+    member = next(at for at, net in enumerate(patchwork_model.members, 1) if net.shape.grids)
+    trace = nudgenet.trace(patchwork_model, patchwork(1, 1), member=member)
+    net, first = patchwork_model.members[member - 1], trace.layers[0]
+    weights = [layer.weights.astype(float) for layer in trace.layers]
+    biases = [layer.bias.astype(float) for layer in trace.layers]
+    point = len(first.inputs) - 1
+    assert set(trace.inputs[point].name.split(", point")[0].split(" by ")) < set(trace.values)
+    assert first.nudge[: net.shape.grid_width, point].any()
+    for unit in range(net.shape.grid_width):
+        before = descended_loss(patchwork_model, trace, weights, biases)
+        weights[0][unit, point] += 1e-7
+        slope = (descended_loss(patchwork_model, trace, weights, biases) - before) / 1e-7
+        assert first.nudge[unit, point] == pytest.approx(slope, rel=1e-3, abs=1e-6)

@@ -187,3 +187,26 @@ def test_a_forked_child_loads_and_predicts(saved, table):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         for rows in (table.row(0, named=True), table.to_dicts(), table.to_pandas()):
             assert pool.apply_async(box_office, (saved, rows)).get(30) == box_office(saved, rows)
+
+
+@pytest.fixture(scope="module")
+def with_grids(patchwork_model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("grids") / "model.nudge"
+    patchwork_model.save(path)
+    return path
+
+
+def test_grids_and_pairs_are_saved(patchwork, patchwork_model, with_grids):
+    loaded, rows = nudgenet.load(with_grids), patchwork(200, 1)
+    assert loaded.predict(rows).equals(patchwork_model.predict(rows))
+    assert loaded.pairs == patchwork_model.pairs
+
+
+@pytest.mark.parametrize(("field", "value"), [(0, 99), (0, -1), (4, 1e9), (4, 2.5), (4, -1)])
+def test_a_grid_that_would_be_read_out_of_bounds_is_refused(with_grids, field, value):
+    def change(schema, _):
+        [down, _], *_ = next(each["grids"] for each in schema["members"] if "grids" in each)
+        down[field] = value
+
+    with pytest.raises(NudgeError, match=r"damaged.*\((?!its checksum)"):
+        nudgenet.load(rewritten(with_grids, change))

@@ -136,7 +136,7 @@ def test_only_a_rows_own_time_is_taken_for_its_time(name, values, is_time):
 
 def test_the_error_on_later_rows_is_claimed_and_intervals_widen_to_match(run, tmp_path):
     errors, claims, widths = [], [], []
-    for seed in range(6):
+    for seed in range(24):
         walk = pl.lit(pl.Series(np.random.default_rng(seed + 9).normal(size=1250).cumsum()))
         table = series(500 + walk, seed=seed, noise=1)
         model, later = fit(table, 1000, effort="fast"), table.tail(250)

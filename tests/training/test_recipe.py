@@ -1,9 +1,12 @@
 """The defaults adapt to the table, and whatever the user sets is obeyed."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 import pytest
 from sklearn.linear_model import RidgeCV
+from threadpoolctl import threadpool_info
 
 import nudgenet
 
@@ -84,3 +87,15 @@ def test_a_rare_class_keeps_its_small_probability():
 def test_networks_too_large_to_hold_are_refused_before_training(base_table):
     with pytest.raises(nudgenet.NudgeError, match="the limit is 250,000,000"):
         nudgenet.train(base_table, "y", hidden=[4096] * 32)
+
+
+def test_training_keeps_blas_to_one_thread_and_then_restores_it(base_table):
+    def counts():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    before, during = counts(), set()
+    nudgenet.train(base_table, "y", effort="fast", progress=lambda _: during.update(counts()))
+    assert (during, counts()) == ({1}, before)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda n_rows: nudgenet.train(base_table[:n_rows], "y"), (100, 600, 300)))
+    assert counts() == before

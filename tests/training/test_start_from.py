@@ -56,7 +56,7 @@ def test_it_learns_new_tags():
 
     old = nudgenet.train(table("a", "bb", "ccc", "dddd"), "y", effort="fast", loss="mse")
     new = table("a", "bb", "ccc", "dddd", "eeeeee")
-    assert nudgenet.train(new, start_from=old).evaluate(new)["y"]["rmse"] < 0.3
+    assert nudgenet.train(new, start_from=old).evaluate(new)["y"]["rmse"] < 0.15
 
 
 def test_a_few_more_rows_of_the_same_do_no_harm():

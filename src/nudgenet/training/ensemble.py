@@ -122,6 +122,16 @@ def _outputs_with_twin(
     return average
 
 
+def _fold_members_apart(candidate: Candidate, folds: list[Fold]) -> np.ndarray:
+    """For the held-out rows, how far each fold's member is from the fold before's."""
+    others = [candidate.members[-1], *candidate.members[:-1]]
+    outputs = [
+        other.best.predict(fold.held_out.examples.inputs, fold.held_out.rows)
+        for other, fold in zip(others, folds, strict=True)
+    ]
+    return candidate.outputs - np.concatenate(outputs)
+
+
 def refit(
     candidates: list[Candidate], plan: Plan, splits: Splits, seed: int, runner: Runner
 ) -> Ensemble:
@@ -166,10 +176,12 @@ def refit(
         twin = members[0], allocation[0]
         outputs = _outputs_with_twin(candidates, *twin, list(weights.values()), dataset.take(rows))
     else:
-        each_outputs = [each.outputs for each in candidates]
-        outputs = normalized_average(
-            each_outputs, [each.weight for each in candidates], dataset.targets
-        )
+        own = [each.weight for each in candidates]
+        outputs = normalized_average([each.outputs for each in candidates], own, dataset.targets)
+        if not refits and len(folds) > 1:  # Each row was scored by a fifth or a half of the model.
+            removed = noise_left(own) - noise_left(list(weights.values()))
+            apart = _fold_members_apart(candidates[0], folds)
+            credit_averaging(outputs, apart, removed, dataset.take(rows))
     rows, first = np.unique(rows, return_index=True)
     nets, outputs = [finished_net(member, dataset) for member in weights], outputs[first]
     shares = [weight / sum(weights.values()) for weight in weights.values()]

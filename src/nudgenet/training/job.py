@@ -2,13 +2,15 @@
 
 import itertools
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import structs
+from threadpoolctl import threadpool_limits
 
 from nudgenet.data.copies import Copies
 from nudgenet.data.dataset import Dataset
@@ -26,7 +28,7 @@ from nudgenet.runtime.checkpoint import Checkpoint, fingerprint_of
 from nudgenet.runtime.runner import ProgressCallback, Runner, now
 from nudgenet.settings import ReadOptions, Settings
 from nudgenet.training.plan import Plan, make_plan
-from nudgenet.workers import SERIAL_BLAS, workers_for
+from nudgenet.workers import workers_for
 
 _DIGEST_TIME = 0.1  # The share of a time limit that a streamed table's digest may take.
 
@@ -94,6 +96,15 @@ def plan_and_splits(
     return plan, CrossValidation(blocks[0], copies, plan.validation, settings.seed)
 
 
+def _serial_blas() -> AbstractContextManager[Any]:
+    """After each product, BLAS's idle threads would spin for 0.1 s on the cores that train.
+
+    The limit is the whole process's, and jobs that overlap would restore it out of order.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    return threadpool_limits(1, "blas") if is_main else nullcontext()
+
+
 @contextmanager
 def open_job(
     table: Any,
@@ -103,7 +114,7 @@ def open_job(
     prepare: Callable[[Table, Settings], Dataset] = prepare,
 ) -> Iterator[Job]:
     started = now()
-    with SERIAL_BLAS, ExitStack() as stack:
+    with _serial_blas(), ExitStack() as stack:
         # The folder outlasts the workers, which may still be reading it when an error is raised.
         folder = is_large(table) and stack.enter_context(tempfile.TemporaryDirectory("-nudgenet"))
         workers = stack.enter_context(

@@ -27,8 +27,7 @@ _Counts = tuple[Schedule, EarlyStopping, int, list[int]]
 class Member:
     """A `runtime.Task`, whose data is a fold. Its result depends on its recipe, fold and seed.
 
-    `best` is its network at the epoch that early stopping chose. `last_epoch` ends training sooner
-    than the recipe would, without changing the learning rates.
+    `best` is its network at the epoch that early stopping chose.
     """
 
     def __init__(
@@ -37,7 +36,6 @@ class Member:
         schema: Schema,
         n_rows: int,
         seed: Sequence[int],
-        last_epoch: int | None = None,
         keeps_every_epoch: bool = False,
         start: Net | None = None,
         choice: InputChoice = EVERY_COLUMN,
@@ -46,12 +44,8 @@ class Member:
         rng = np.random.default_rng(seed)
         self.learner = new_learner(recipe, schema, rng, choice, start)
         self.best: Net = self.learner.net.copy()
-        self.schedule = Schedule(
-            recipe.batch_size,
-            recipe.learning_rate,
-            rows_scheduled=max(round(recipe.epochs * n_rows), 1),
-            rows_planned=max(round(min(last_epoch or recipe.epochs, recipe.epochs) * n_rows), 1),
-        )
+        n_planned = max(round(recipe.epochs * n_rows), 1)
+        self.schedule = Schedule(recipe.batch_size, recipe.learning_rate, n_planned, n_planned)
         self.stopping = EarlyStopping(
             patience_epochs=max(recipe.patience * recipe.epochs, _LEAST_PATIENCE)
         )

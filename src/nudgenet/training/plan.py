@@ -196,15 +196,13 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
     effort, n_members = settings.effort, settings.members
     validation, is_scant = settings.validation_share, _is_scant(schema, n_rows)
     if validation is None:
-        share = (
-            0.125
-            if n_rows >= (TINY if effort == "fast" else _ENOUGH_TO_COMPARE) and not is_scant
-            else 0.2
-        )
+        share = 0.125 if n_rows >= _ENOUGH_TO_COMPARE and not is_scant else 0.2
         validation = min(share, _MAX_HELD_OUT / n_all)
     fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
     recipes = _recipes(n_rows, len(schema.encoder.columns), effort)
-    short, long = (fitted(recipes[0], length, (64, 64), 1) for length in (_SHORT, _LONG))
+    # Dropout blurs an exact relation, which only a rival recipe would show.
+    unrivalled = replace(recipes[0], lookup_dropout=0.0)
+    short, long = (fitted(unrivalled, length, (64, 64), 1) for length in (_SHORT, _LONG))
     if effort == "best" and SELECTIVE not in recipes and n_rows <= LARGE:
         recipes.append(SELECTIVE)
     single = short if effort == "fast" else long

@@ -68,26 +68,29 @@ def _best_epoch(members: list[Member], sizes: np.ndarray) -> int:
     return n_epochs - int(pooled[::-1].argmin())
 
 
-def _candidate(
-    recipe: Recipe,
-    members: list[Member],
-    choices: Sequence[InputChoice],
-    held_out: HeldOut,
-) -> Candidate:
-    """The last epoch is kept unless the best clearly beats it, since the best is partly luck."""
+def _outputs_at(members: list[Member], epoch: int) -> np.ndarray:
+    return np.concatenate([member.held_out_outputs[epoch] for member in members])
 
-    def at(epoch: int) -> Candidate:
-        outputs = np.concatenate([member.held_out_outputs[epoch] for member in members])
-        return Candidate(recipe, members, choices, epoch, outputs, held_out.losses(outputs))
 
-    best = at(_best_epoch(members, held_out.sizes))
+def choose_epoch(members: list[Member], held_out: HeldOut) -> int:
+    """For a member of each fold. The last is kept unless the best, which is partly luck, clearly
+    beats it.
+    """
+    best, last = _best_epoch(members, held_out.sizes), members[0].stopping.epoch
     if not all(each.ran_to_the_end for each in members):
         return best
-    if paired_gain(best.losses, (last := at(members[0].stopping.epoch)).losses) > CLEARLY:
+    if paired_gain(*(held_out.losses(_outputs_at(members, at)) for at in (best, last))) > CLEARLY:
         return best
     for member in members:
         member.keep_last_epoch()
     return last
+
+
+def _candidate(
+    recipe: Recipe, members: list[Member], choices: Sequence[InputChoice], held_out: HeldOut
+) -> Candidate:
+    outputs = _outputs_at(members, epoch := choose_epoch(members, held_out))
+    return Candidate(recipe, members, choices, epoch, outputs, held_out.losses(outputs))
 
 
 def fit_candidates(

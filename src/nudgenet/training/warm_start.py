@@ -37,6 +37,7 @@ from nudgenet.training.job import Job
 from nudgenet.training.levels import set_levels
 from nudgenet.training.member import Member
 from nudgenet.training.recipe import Recipe
+from nudgenet.training.selection import HeldOut, choose_epoch
 from nudgenet.training.spreads import denormalize_spreads, normalized_average
 
 _GENTLENESS = 0.15  # On the learning rate, so that what the networks know is not shaken loose.
@@ -191,23 +192,24 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
     nets = [_grown_net(net, model.encoder, dataset.encoder) for net in model.members]
     rows, shares = fold.held_out.rows, list(model.shares)
 
-    def fit(fold: Fold, last_epochs: Sequence[int | None], is_optional: bool) -> list[Member]:
+    def fit(fold: Fold, recipes: Sequence[Recipe], is_optional: bool) -> list[Member]:
         members = [
             Member(
-                _recipe_for(net, plan.single, settings),
+                recipe,
                 dataset.schema,
                 fold.n_training_rows,
                 (settings.seed, 2, index),
-                last_epoch,
                 start=_centred(rebased(net, model.encoder, dataset.encoder), dataset.targets, fold),
             )
-            for index, (net, last_epoch) in enumerate(zip(nets, last_epochs, strict=True))
+            for index, (net, recipe) in enumerate(zip(nets, recipes, strict=True))
         ]
         return runner.run(members, [fold] * len(nets), 0.5, is_optional)
 
-    members = scored = fit(fold, [None] * len(nets), False)
+    recipes = [_recipe_for(net, plan.single, settings) for net in nets]
+    members = scored = fit(fold, recipes, False)
+    epochs = [choose_epoch([each], HeldOut([fold], dataset)) for each in scored]
     if fold.n_training_rows < whole.n_training_rows:
-        refits = fit(whole, [each.stopping.best_epoch for each in scored], True)
+        refits = fit(whole, list(map(plan.refit_recipe, recipes, epochs)), True)
         members = [new if new.is_finished else old for new, old in zip(refits, scored, strict=True)]
     examples = whole.training[0].examples
     finished = [finished_net(each, dataset) for each in members]

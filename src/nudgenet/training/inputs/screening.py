@@ -13,7 +13,7 @@ _BINS, _COARSE = 32, 4  # A number is tested in this many bins, in their merges,
 _FALSE_KEEPS, _FALSE_PRODUCTS = (
     0.1,
     0.02,
-)  # Useless columns, and pairs, that may be expected to pass.
+)  # Useless columns and pairs expected to pass.
 _FEWEST_USELESS = 6  # So few do no harm, and may matter in a way that no test here sees.
 _MOST_CROSSED = 500  # Numbers, of which each is also tested times every other.
 _CERTAIN = 5.0  # Standard errors.
