@@ -103,8 +103,7 @@ def test_rows_that_do_not_fit_are_refused():
 def test_a_learner_carries_on_as_if_never_stopped(by_pickle, random_net, random_examples):
     net, examples = random_net(LOOKING_UP), random_examples(LOOKING_UP, 64)
     whole, paused, resumed = (
-        Learner(net.copy(), plain_groups(LOOKING_UP, decay=0.1), 8, dropout=0.2, lookup_dropout=0.2)
-        for _ in range(3)
+        Learner(net.copy(), plain_groups(LOOKING_UP, decay=0.1), 8, dropout=0.2) for _ in range(3)
     )
     whole.train(examples, np.arange(64), 0.01)
     paused.train(examples, np.arange(24), 0.01)
@@ -146,14 +145,3 @@ def test_dropout_is_independent_between_units_and_follows_the_seed():
     assert np.array_equal(masks, again)
     assert not np.array_equal(masks, other)
     assert abs(np.corrcoef(masks.T) - np.eye(65)).max() < 0.2
-
-
-def test_lookup_dropout_silences_its_share_of_rows_and_keeps_the_mean():
-    shape = Shape(0, (1,), ("identity",), MSE, n_codes=2000, n_slots=1)
-    codes = np.arange(2000, dtype=np.int32)[:, None]
-    inputs = Inputs(np.empty((2000, 0)), np.empty((2000, 0)), codes)
-    learner = Learner(Net(shape, np.float64), [], 2000, lookup_dropout=0.25)
-    learner.train(Examples(inputs, -np.ones((2000, 1)), np.ones((2000, 1))), np.arange(2000), 0.0)
-    gradients = learner.gradients().embeddings
-    assert np.mean(gradients == 0) == pytest.approx(0.25, abs=0.03)
-    assert gradients.sum() == pytest.approx(1, abs=0.04)

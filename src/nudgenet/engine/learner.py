@@ -32,10 +32,7 @@ class Bounds(NamedTuple):
 
 
 class Learner(Resumable):
-    """Changes `net` in place. It can be pickled between any two calls, and carries on unchanged.
-
-    `dropout` is for hidden units, and `lookup_dropout` for embeddings and curves.
-    """
+    """Changes `net` in place. It can be pickled between any two calls, and carries on the same."""
 
     def __init__(
         self,
@@ -45,7 +42,6 @@ class Learner(Resumable):
         *,
         betas: tuple[float, float] = (0.9, 0.95),
         dropout: float = 0.0,
-        lookup_dropout: float = 0.0,
         seed: int = 0,
         keep_all: bool = False,
         bounds: Bounds | None = None,
@@ -58,8 +54,7 @@ class Learner(Resumable):
             if bounds
             else Projection.none(dtype)
         )
-        self._unit_masks = mask_pool(dropout, max(shape.widths), dtype, rng)
-        self._lookup_masks = mask_pool(lookup_dropout, max(shape.n_slots, batch_size), dtype, rng)
+        self._masks = mask_pool(dropout, max(shape.widths), dtype, rng)
         self.work = new_workspace(shape, batch_size, dtype, keep_all)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -97,8 +92,7 @@ class Learner(Resumable):
             order,
             np.full(n_steps, rates, np.float64),
             self.n_steps,
-            self._unit_masks,
-            self._lookup_masks,
+            self._masks,
             self.work,
             self._optimizer,
             self._projection,

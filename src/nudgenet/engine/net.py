@@ -168,7 +168,7 @@ class Net:
             return self._per_thread.scratch
         except AttributeError:
             shape, dtype = self.shape, self.parameters.dtype
-            all_kept = keeping_all(max(shape.n_slots, _PREDICTION_BATCH), dtype)
+            all_kept = keeping_all(max(shape.widths), dtype)
             work = new_workspace(shape, _PREDICTION_BATCH, dtype)
             if dtype not in _ADD_PREDICTIONS:
                 matrix = np.empty((2, 2), dtype)

@@ -31,8 +31,7 @@ def train_steps(
     order: np.ndarray,
     rates: np.ndarray,
     steps_before: int,
-    unit_masks: np.ndarray,
-    lookup_masks: np.ndarray,
+    masks: np.ndarray,
     work: Workspace,
     optimizer: Optimizer,
     projection: Projection,
@@ -43,10 +42,10 @@ def train_steps(
     size = work.capacity
     for step in range(len(rates)):
         count, rows = steps_before + step + 1, order[step * size : (step + 1) * size]
-        load_batch(examples.inputs, rows, Masks(lookup_masks, -count), work)
+        load_batch(examples.inputs, rows, work)
         prefetch_rows(examples, order[(step + 1) * size : (step + 2) * size])
 
-        forward(parameters, work, len(rows), Masks(unit_masks, count), True)
+        forward(parameters, work, len(rows), Masks(masks, count), True)
         loss(examples, rows, work, losses_out)
         backward(parameters, work, len(rows), optimizer.gradients)
         drop_blocked(projection, parameters, optimizer.gradients)
@@ -135,7 +134,7 @@ def add_predictions(
     masks, together = Masks(all_kept, 0), as_matrix(predictions_out)
     for start in range(0, len(order), work.capacity):
         rows = order[start : start + work.capacity]
-        load_batch(inputs, rows, masks, work)
+        load_batch(inputs, rows, work)
         forward(parameters, work, len(rows), masks, False)
         predictions = batch_in(work, len(rows)).predictions
         for row in range(len(rows)):

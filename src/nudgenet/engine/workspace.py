@@ -15,7 +15,6 @@ from nudgenet.engine.inputs import Examples, Inputs
 from nudgenet.engine.layers import curve, direct, embedding, grid
 from nudgenet.engine.layers.activations import ACTIVATIONS
 from nudgenet.engine.layers.dense import Dense
-from nudgenet.engine.layers.dropout import Masks
 from nudgenet.engine.shape import Shape
 
 _SPARSE = np.dtype([(name, REGION) for name in Sparse._fields])
@@ -187,13 +186,13 @@ def neurons_in(work: Workspace, index: int, n_rows: int) -> Neurons:
 
 
 @helper
-def load_batch(inputs: Inputs, rows: np.ndarray, masks: Masks, work: Workspace) -> None:
+def load_batch(inputs: Inputs, rows: np.ndarray, work: Workspace) -> None:
     """Bring the chosen rows into the workspace, in the form that each layer takes."""
     batch, numbers = batch_in(work, len(rows)), as_matrix(inputs.numbers)
     gather_rows(numbers, rows, neurons_in(work, 0, len(rows)).inputs)
     positions, codes = as_matrix(inputs.positions), as_matrix(inputs.codes)
-    curve.encode(work.curves, positions, rows, masks, batch.blends)
-    embedding.encode(codes, rows, Masks(masks.pool, ~masks.seed), batch.one_hot)
+    curve.encode(work.curves, positions, rows, batch.blends)
+    embedding.encode(codes, rows, batch.one_hot)
     if len(work.grids):
         grid.encode(work.grids, positions, codes, rows, batch.grid_blends)
     direct.select(work.direct_columns, numbers, rows, batch.direct_inputs)

@@ -188,7 +188,6 @@ def new_learner(
         recipe.batch_size,
         betas=_BETAS,
         dropout=recipe.dropout,
-        lookup_dropout=recipe.lookup_dropout,
         seed=int(rng.integers(2**32)),
         bounds=bounds,
     )

@@ -200,9 +200,7 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         validation = min(share, _MAX_HELD_OUT / n_all)
     fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
     recipes = _recipes(n_rows, len(schema.encoder.columns), effort)
-    # Dropout blurs an exact relation, which only a rival recipe would show.
-    unrivalled = replace(recipes[0], lookup_dropout=0.0)
-    short, long = (fitted(unrivalled, length, (64, 64), 1) for length in (_SHORT, _LONG))
+    short, long = (fitted(recipes[0], length, (64, 64), 1) for length in (_SHORT, _LONG))
     if effort == "best" and SELECTIVE not in recipes and n_rows <= LARGE:
         recipes.append(SELECTIVE)
     single = short if effort == "fast" else long

@@ -23,14 +23,13 @@ class Recipe:
     gain_rate: float = 5.0
     grid_decay: float = 4.0  # So strong that a point holds only what its rows keep saying.
     lookup_decay: float = 0.0  # More weight decay, for curves and categories.
-    lookup_dropout: float = 0.0  # The share of curves and categories silenced for each row.
     start: float = 1.0  # The size of the first layer's random start, and of the biases'.
     screens: bool = True  # Whether it leaves out the columns that show no sign of mattering.
     has_grids: bool = True  # For the pairs of columns that were found.
     patience: float = 0.35  # Give up after this share of the epochs without a better one.
 
 
-DETAILED = Recipe(bins=64, curve_rate=0.7, lookup_dropout=0.03)
+DETAILED = Recipe(bins=64, curve_rate=0.7)
 SMOOTH = Recipe(
     activation="silu",
     learning_rate=0.025,
@@ -42,9 +41,7 @@ SMOOTH = Recipe(
     has_grids=False,
 )
 FINE = Recipe(bins=256, smoothness=0.08, curve_rate=2.0, lookup_decay=0.1)
-CAUTIOUS = Recipe(
-    activation="silu", curve_rate=0.7, code_rate=0.5, lookup_decay=0.7, lookup_dropout=0.2
-)
+CAUTIOUS = Recipe(activation="silu", curve_rate=0.7, code_rate=0.5, lookup_decay=0.7)
 # For a few epochs, in which slow curves would never take shape.
 QUICK = (
     replace(DETAILED, learning_rate=0.025),
@@ -52,8 +49,7 @@ QUICK = (
 )
 # For very many rows, which hold back overfitting by themselves.
 AMPLE = tuple(
-    replace(each, activation="silu", grid_rate=3.5, gain_rate=1.5, lookup_dropout=0.0)
-    for each in (FINE, DETAILED)
+    replace(each, activation="silu", grid_rate=3.5, gain_rate=1.5) for each in (FINE, DETAILED)
 )
 # For many columns, most of them useless: each must earn its gain, or fade.
 SELECTIVE = Recipe(

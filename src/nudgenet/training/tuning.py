@@ -36,7 +36,6 @@ _CHOICES: dict[str, Sequence[Any]] = {
     "hidden": [(width,) * depth for width in _WIDTHS for depth in (1, 2, 3)],
     "activation": ("silu", "relu", "tanh"),
     "dropout": (0.0, 0.05, 0.15, 0.3),
-    "lookup_dropout": (0.0, 0.1, 0.25),
     "bins": (0, 8, 32, 128),
     "smoothness": (0.05, 0.2, 0.5, 1.0),
 }

@@ -14,7 +14,6 @@ from nudgenet.engine.cpu.compiling import expanded, helper
 from nudgenet.engine.cpu.matrix import Matrix, across, columns_of
 from nudgenet.engine.cpu.sparse import Sparse, add_product, add_transposed_product
 from nudgenet.engine.cpu.vectors import load, multiply_add, store
-from nudgenet.engine.layers.dropout import Masks, draw_mask
 
 _CURVE = np.dtype(
     [("source", "i8"), ("first", "i8"), ("stretch", "f8"), ("shift", "f8"), ("is_monotone", "i8")]
@@ -59,21 +58,19 @@ def initialize(table: np.ndarray) -> None:
 
 
 @expanded
-def encode(
-    curves: np.ndarray, positions: Matrix, rows: np.ndarray, masks: Masks, blends_out: Sparse
-) -> None:
-    """For `positions[rows]`, the share of the rows either side. Dropout takes a whole curve."""
+def encode(curves: np.ndarray, positions: Matrix, rows: np.ndarray, blends_out: Sparse) -> None:
+    """For `positions[rows]`, the share of the rows either side."""
     for index in range(len(curves)):
-        curve, kept = curves[index], draw_mask(masks, index)
+        curve = curves[index]
         source, first, stretch, shift = curve.source, curve.first, curve.stretch, curve.shift
         columns = columns_of(blends_out.columns, 2 * index, 2)
         shares = columns_of(blends_out.values, 2 * index, 2)
         for row in range(len(rows)):
-            place, scale = positions[rows[row]][source] * stretch + shift, kept[row]
+            place = positions[rows[row]][source] * stretch + shift
             below = np.int32(place)
-            upper = scale * (place - below)
+            upper = place - below
             columns[row][0], columns[row][1] = first + below, first + below + 1
-            shares[row][0], shares[row][1] = scale - upper, upper
+            shares[row][0], shares[row][1] = 1 - upper, upper
     for row in range(len(rows)):
         blends_out.counts[row] = 2 * len(curves)
 
@@ -93,7 +90,7 @@ def any_monotone(curves: np.ndarray) -> bool:
 
 @helper
 def forward_monotone(table: Matrix, blends: Sparse, sums_out: Matrix) -> None:
-    """`forward` without dropout, as a row plus part of the rise to the next.
+    """`forward`, as a row plus part of the rise to the next.
 
     Two shares that are rounded apart would make even a flat curve waver in its last digit.
     """

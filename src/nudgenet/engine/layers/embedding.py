@@ -8,7 +8,6 @@ import numpy as np
 from nudgenet.engine.cpu.compiling import expanded
 from nudgenet.engine.cpu.matrix import Matrix
 from nudgenet.engine.cpu.sparse import Sparse, add_product, add_transposed_product
-from nudgenet.engine.layers.dropout import Masks, draw_mask
 
 
 def initialize(table: np.ndarray) -> None:
@@ -22,15 +21,15 @@ def fan_in(n_slots: int) -> int:
 
 
 @expanded
-def encode(codes: Matrix, rows: np.ndarray, masks: Masks, one_hot_out: Sparse) -> None:
-    """One-hot rows for `codes[rows]`, without the codes that are -1 or dropped out."""
+def encode(codes: Matrix, rows: np.ndarray, one_hot_out: Sparse) -> None:
+    """One-hot rows for `codes[rows]`, without the codes that are -1."""
     for row in range(len(rows) if codes.n_columns else 0):
-        own, kept, count = codes[rows[row]], draw_mask(masks, row), 0
+        own, count = codes[rows[row]], 0
         columns, values = one_hot_out.columns[row], one_hot_out.values[row]
         for slot in range(codes.n_columns):
-            code, scale = own[slot], kept[slot]
-            columns[count], values[count] = code, scale
-            count += (code >= 0) & (scale > 0)
+            code = own[slot]
+            columns[count], values[count] = code, 1
+            count += code >= 0
         one_hot_out.counts[row] = count
 
 
