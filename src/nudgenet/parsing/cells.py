@@ -1,5 +1,6 @@
 """One column's values, in the three forms that everything after reading works with."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -30,9 +31,10 @@ class Categorical:
     @classmethod
     def of(cls, values: Iterable[Any]) -> "Categorical":
         """None is a gap."""
-        index: dict[Any, int] = {}
-        codes = [-1 if value is None else index.setdefault(value, len(index)) for value in values]
-        return cls(np.array(codes, np.int64), list(index))
+        values = list(values)
+        distinct = [value for value in dict.fromkeys(values) if value is not None]
+        code_of = dict(zip([None, *distinct], itertools.count(-1)))
+        return cls(np.fromiter(map(code_of.__getitem__, values), np.int64, len(values)), distinct)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -82,7 +84,7 @@ def from_array(array: np.ndarray) -> Cells:
         return array / np.timedelta64(1, "s")
     if kind == "b":
         return Categorical(array.astype(np.int64), [False, True])
-    return from_objects(array.tolist())
+    return (Categorical.of if kind == "U" and len(array) else from_objects)(array.tolist())
 
 
 def _plain(value: Any) -> Any:

@@ -13,6 +13,7 @@ from nudgenet.phrasing import count_of
 from nudgenet.settings import Settings
 from nudgenet.targets import heads_of
 from nudgenet.training.recipe import (
+    ADDITIVE,
     AMPLE,
     CAUTIOUS,
     DETAILED,
@@ -73,6 +74,7 @@ class Plan:
     discards_pilots: bool = False  # Whether the first round serves only to find pairs.
     thoroughness: float = 1.0  # It divides the saving that a round must make for another to follow.
     most_noise: float = 1.0  # Pilots that leave more of the loss of guessing have no second round.
+    has_reserve: bool = False  # Whether later rounds end with a recipe for a noisy table alone.
     is_by_time: bool = False
     has_backtest: bool = False
 
@@ -201,8 +203,8 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
     fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
     recipes = _recipes(n_rows, len(schema.encoder.columns), effort)
     short, long = (fitted(recipes[0], length, (64, 64), 1) for length in (_SHORT, _LONG))
-    if effort == "best" and SELECTIVE not in recipes and n_rows <= LARGE:
-        recipes.append(SELECTIVE)
+    if effort == "best" and n_rows <= LARGE:
+        recipes += [each for each in (SELECTIVE, ADDITIVE) if each not in recipes]
     single = short if effort == "fast" else long
     recipes = recipes[: min(2 if effort == "fast" else len(recipes), n_members or len(recipes))]
     n_refits = _N_REFITS[effort]
@@ -214,6 +216,10 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
 
     has_one_round = effort == "fast" and (is_scant or settings.epochs or short.epochs < 5)
     rounds = _rounds(recipes, [_ONLY_ROUND] if has_one_round else _ROUNDS[effort], fitted, settings)
+    has_reserve = effort == "balanced" and TINY <= n_rows <= LARGE
+    if has_reserve := has_reserve and not (n_members or settings.epochs):
+        _, *later = _rounds([*recipes, ADDITIVE], _ROUNDS[effort], fitted, settings)
+        rounds = rounds[0], *later
     n_folds = 5 if is_scant else 1 if n_rows >= _FEW_FOR_ONE_FOLD[effort] else _N_FOLDS[effort]
     # Members that miss the latest rows, or a large part of very few, would only dilute the answer.
     is_by_time = settings.time is not None
@@ -236,6 +242,7 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
             len(rounds) > 1 and (bool(settings.epochs) or rounds[0][0].epochs < 1),
             4.0 if effort == "best" else 1.0,
             0.25 if effort == "fast" else 1.0,
+            has_reserve,
             is_by_time,
             schema.backtest is not None,
         )

@@ -80,3 +80,5 @@ STRAIGHT = Recipe(
     gain_rate=1.5,
     start=0.05,
 )
+# Nearly a sum of gentle curves, for a weak signal in more rows.
+ADDITIVE = replace(STRAIGHT, learning_rate=0.012, bins=16, smoothness=1.0, curve_rate=0.5)

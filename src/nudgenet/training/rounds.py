@@ -76,7 +76,7 @@ def select(
         )
 
     pilots = candidates = latest = fit(0, range(len(plan.rounds[0])))
-    places: Sequence[int] = range(len(plan.rounds[-1]))
+    places = list(range(len(plan.rounds[-1]) - plan.has_reserve))
     for index in range(1, len(plan.rounds)):
         before = _loss_of_best_two(candidates, held_out)
         noise = held_out.unexplained(before)
@@ -84,6 +84,8 @@ def select(
             break
         if index == 1:
             choices = _revised(surveys, pilots)
+            if plan.has_reserve and noise >= _NOISY:  # It takes the place of the worst.
+                places[int(np.argmax([each.loss for each in pilots]))] = len(places)
         elif index == 2 and (plain := [each for each in latest if not each.recipe.has_grids]):
             pairs = surveys[0].still_missed(choices[0].pairs, plain[0].members[0].best)
             choices = [each.with_pairs(pairs) for each in choices]
