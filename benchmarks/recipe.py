@@ -3,8 +3,6 @@
 It uses fresh splits of the scorecard's tables, and of the everyday ones that are not report-only.
 """
 
-import itertools
-import time
 from contextlib import nullcontext
 from dataclasses import replace
 from unittest.mock import patch
@@ -38,6 +36,8 @@ REMOVALS = {
     "Selection (the first recipe alone)": patch.object(
         plan, "_recipes", lambda *given: _recipes(*given)[:1]
     ),
+    "The additive recipe, on noisy tables": patch.object(plan, "ADDITIVE", plan.CAUTIOUS),
+    "Close fits, where rows recur": patch.object(plan, "_RECURRING", (1, 1)),
     "Refits": patch.dict(plan._N_REFITS, balanced=0),
     "Whitening (AdamW in its place)": _every_recipe(optimizer="adamw"),
     "Each column's gain": _every_recipe(gain_rate=0.0),
@@ -46,30 +46,24 @@ REMOVALS = {
 }
 
 
-def measure(removal, splits) -> pd.DataFrame:
-    """Error and seconds, by table."""
-    rows = []
+def errors(removal, splits) -> pd.Series:
     with removal:
-        for split in splits:
-            started = time.perf_counter()
-            predict = ours(split)
-            seconds = time.perf_counter() - started
-            rows.append((split.table, split.error(predict(split.test)), seconds))
-    return pd.DataFrame(rows, columns=["table", "error", "seconds"]).groupby("table").mean()
+        own = [split.error(ours(split)(split.test)) for split in splits]
+    return pd.Series(own, [split.table for split in splits]).groupby(level=0).mean()
 
 
 def main() -> None:
-    both = scorecard_splits(None, FIRST_SEED, n_seeds=1), everyday_splits(FOR_TUNING, FIRST_SEED)
-    ours((splits := list(itertools.chain(*both)))[0])  # Compiling is not timed.
-    whole, rows = measure(nullcontext(), splits), []
+    splits = [
+        *scorecard_splits(None, FIRST_SEED, n_seeds=1),
+        *everyday_splits(FOR_TUNING, FIRST_SEED),
+    ]
+    whole, rows = errors(nullcontext(), splits), []
     for part, removal in REMOVALS.items():
-        ratios = measure(removal, splits) / whole
-        errors = ratios["error"]
-        means = f"{geometric_mean(errors):.3f}", f"{geometric_mean(ratios['seconds']):.2f}"
-        worse = f"{(errors > 1).sum()} of {(errors != 1).sum()}"
-        rows.append([part, *means, worse, f"{errors.max():.2f} {errors.idxmax()}"])
-    headers = ["Without", "Error", "Time", "Tables worse, of those changed", "Worst table"]
-    print_table(headers, rows)
+        ratios = errors(removal, splits) / whole
+        worse = f"{(ratios > 1).sum()} of {(ratios != 1).sum()}"
+        worst = f"{ratios.max():.2f} {ratios.idxmax()}"
+        rows.append([part, f"{geometric_mean(ratios):.3f}", worse, worst])
+    print_table(["Without", "Error", "Tables worse, of those changed", "Worst table"], rows)
 
 
 if __name__ == "__main__":

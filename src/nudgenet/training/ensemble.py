@@ -22,6 +22,7 @@ from nudgenet.training.selection import (
     Candidate,
     HeldOut,
     held_out_rows,
+    with_close_fits,
     with_ensemble_weights,
 )
 from nudgenet.training.spreads import (
@@ -66,14 +67,14 @@ def _selection_part(plan: Plan) -> float:
 
 def _selected(candidates: list[Candidate], plan: Plan, held_out: HeldOut) -> list[Candidate]:
     """The best first."""
-    candidates = sorted(with_ensemble_weights(candidates, held_out), key=lambda each: -each.weight)
+    close = [each for each in candidates if each.recipe.fits_closely]
+    usual = [each for each in candidates if not each.recipe.fits_closely]
+    usual = sorted(with_ensemble_weights(usual, held_out), key=lambda each: -each.weight)
     if plan.n_members and plan.keeps_fold_members:  # All must stay, so all must count.
-        kept = candidates[: plan.n_members - plan.n_refits]
+        kept = usual[: plan.n_members - plan.n_refits]
         return [replace(each, weight=max(each.weight, _LEAST_WEIGHT / 4)) for each in kept]
-    least = _LEAST_WEIGHT * candidates[0].weight
-    return [
-        each for each in candidates[: max(plan.n_refits, plan.n_finalists)] if each.weight >= least
-    ]
+    least, most = _LEAST_WEIGHT * usual[0].weight, max(plan.n_refits, plan.n_finalists)
+    return with_close_fits([each for each in usual[:most] if each.weight >= least], close, held_out)
 
 
 def _allocation(weights: list[float], n_refits: int) -> list[int]:

@@ -53,6 +53,10 @@ _N_REFITS = {"fast": 0, "balanced": 6, "best": 14}
 _FEW_FOR_ONE_FOLD = {"fast": 0, "balanced": SMALL, "best": _ENOUGH_TO_COMPARE}
 _N_FOLDS = {"fast": 1, "balanced": 2, "best": 3}
 _N_FINALISTS = {"fast": 2, "balanced": 2, "best": 4}
+_THOROUGHNESS = {"fast": 1.0, "balanced": 1.0, "best": 4.0}
+_MOST_NOISE = {"fast": 0.25, "balanced": 1.0, "best": 1.0}
+_FEW_EPOCHS = 5  # Too few to share between two rounds.
+_RECURRING = (0.1, 0.4)  # Shares of copies. With fewer there is little to gain; more is a mishap.
 _SHORT, _LONG = 0.4, 1.5  # Factors on the epochs of a fit that no round precedes.
 
 
@@ -75,6 +79,7 @@ class Plan:
     thoroughness: float = 1.0  # It divides the saving that a round must make for another to follow.
     most_noise: float = 1.0  # Pilots that leave more of the loss of guessing have no second round.
     has_reserve: bool = False  # Whether later rounds end with a recipe for a noisy table alone.
+    close_fits: tuple[Recipe, ...] = ()  # Tried if the rounds end before the last.
     is_by_time: bool = False
     has_backtest: bool = False
 
@@ -192,34 +197,51 @@ def _refuse_oversized(plan: Plan) -> Plan:
     return plan
 
 
+def _validation_share(settings: Settings, n_all: int, n_distinct: int, is_scant: bool) -> float:
+    if settings.validation_share is not None:
+        return settings.validation_share
+    share = 0.125 if n_distinct >= _ENOUGH_TO_COMPARE and not is_scant else 0.2
+    return min(share, _MAX_HELD_OUT / n_all)
+
+
+def _with_extra_recipes(
+    plan: Plan, fitted: Callable[..., Recipe], settings: Settings, share_of_copies: float
+) -> Plan:
+    """For a noisy table, and for one whose rows recur."""
+    if settings.effort == "balanced":
+        pilots, *later = plan.rounds
+        sizes = _ROUNDS["balanced"][-len(later) :]
+        later = [(*own, fitted(ADDITIVE, *size, 1)) for own, size in zip(later, sizes, strict=True)]
+        plan = replace(plan, rounds=(pilots, *later), has_reserve=True)
+    if _RECURRING[0] <= share_of_copies <= _RECURRING[1] and not plan.is_by_time:
+        recipes = (fitted(each, *_ROUNDS["balanced"][-1], 1) for each in (FINE, DETAILED))
+        close = tuple(replace(each, patience=1.0, fits_closely=True) for each in recipes)
+        plan = replace(plan, close_fits=close)
+    return plan
+
+
 def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0) -> Plan:
     """Copies add steps but no evidence, so all else goes by the number of distinct rows."""
     n_all, n_rows = n_rows, n_rows - n_copies
-    effort, n_members = settings.effort, settings.members
-    validation, is_scant = settings.validation_share, _is_scant(schema, n_rows)
-    if validation is None:
-        share = 0.125 if n_rows >= _ENOUGH_TO_COMPARE and not is_scant else 0.2
-        validation = min(share, _MAX_HELD_OUT / n_all)
+    effort, n_members, is_scant = settings.effort, settings.members, _is_scant(schema, n_rows)
+    is_fast = effort == "fast"
     fitted = partial(_fitted, schema=schema, n_rows=n_all, settings=settings)
     recipes = _recipes(n_rows, len(schema.encoder.columns), effort)
     short, long = (fitted(recipes[0], length, (64, 64), 1) for length in (_SHORT, _LONG))
+    single = short if is_fast else long
     if effort == "best" and n_rows <= LARGE:
         recipes += [each for each in (SELECTIVE, ADDITIVE) if each not in recipes]
-    single = short if effort == "fast" else long
-    recipes = recipes[: min(2 if effort == "fast" else len(recipes), n_members or len(recipes))]
+    recipes = recipes[: 2 if is_fast else None][:n_members]
     n_refits = _N_REFITS[effort]
     if n_rows > LARGE:
         n_refits = 0 if n_rows > HUGE or effort != "best" else 2
-    if not validation:  # Nothing would notice overfitting, so one recipe has the short schedule.
+    if not (validation := _validation_share(settings, n_all, n_rows, is_scant)):
+        # Nothing would notice overfitting, so one recipe has the short schedule.
         n_refits = (n_members or n_refits + 2) - 1
         return _refuse_oversized(Plan(((short,),), 0.0, 1, n_refits, True, n_members, single))
 
-    has_one_round = effort == "fast" and (is_scant or settings.epochs or short.epochs < 5)
+    has_one_round = is_fast and (is_scant or settings.epochs or short.epochs < _FEW_EPOCHS)
     rounds = _rounds(recipes, [_ONLY_ROUND] if has_one_round else _ROUNDS[effort], fitted, settings)
-    has_reserve = effort == "balanced" and TINY <= n_rows <= LARGE
-    if has_reserve := has_reserve and not (n_members or settings.epochs):
-        _, *later = _rounds([*recipes, ADDITIVE], _ROUNDS[effort], fitted, settings)
-        rounds = rounds[0], *later
     n_folds = 5 if is_scant else 1 if n_rows >= _FEW_FOR_ONE_FOLD[effort] else _N_FOLDS[effort]
     # Members that miss the latest rows, or a large part of very few, would only dilute the answer.
     is_by_time = settings.time is not None
@@ -229,21 +251,21 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         n_refits = n_members or n_refits + 2
     elif n_members:
         n_refits = max(n_members - n_finalists, 0)
-    return _refuse_oversized(
-        Plan(
-            rounds,
-            validation,
-            n_folds,
-            n_refits,
-            keeps_fold_members,
-            n_members,
-            single,
-            n_finalists,
-            len(rounds) > 1 and (bool(settings.epochs) or rounds[0][0].epochs < 1),
-            4.0 if effort == "best" else 1.0,
-            0.25 if effort == "fast" else 1.0,
-            has_reserve,
-            is_by_time,
-            schema.backtest is not None,
-        )
+    plan = Plan(
+        rounds,
+        validation,
+        n_folds,
+        n_refits,
+        keeps_fold_members,
+        n_members,
+        single,
+        n_finalists,
+        discards_pilots=len(rounds) > 1 and (bool(settings.epochs) or rounds[0][0].epochs < 1),
+        thoroughness=_THOROUGHNESS[effort],
+        most_noise=_MOST_NOISE[effort],
+        is_by_time=is_by_time,
+        has_backtest=schema.backtest is not None,
     )
+    if TINY <= n_rows <= LARGE and not (is_fast or n_members or settings.epochs):
+        plan = _with_extra_recipes(plan, fitted, settings, n_copies / n_all)
+    return _refuse_oversized(plan)

@@ -27,6 +27,7 @@ class Recipe:
     screens: bool = True  # Whether it leaves out the columns that show no sign of mattering.
     has_grids: bool = True  # For the pairs of columns that were found.
     patience: float = 0.35  # Give up after this share of the epochs without a better one.
+    fits_closely: bool = False  # Whether it goes on to overfit, for the sake of rows that recur.
 
 
 DETAILED = Recipe(bins=64, curve_rate=0.7)

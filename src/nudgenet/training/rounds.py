@@ -11,6 +11,7 @@ from nudgenet.runtime.runner import Runner
 from nudgenet.targets.significance import CLEARLY, paired_gain
 from nudgenet.training.inputs.choice import InputChoice, InputSurvey
 from nudgenet.training.plan import Plan
+from nudgenet.training.recipe import Recipe
 from nudgenet.training.selection import Candidate, HeldOut, fit_candidates, with_ensemble_weights
 
 # The share of the held-out loss that the second round, and each later one, must save for another to
@@ -69,13 +70,11 @@ def select(
     held_out = HeldOut(folds, dataset)
     lengths = [recipes[0].epochs ** 0.5 for recipes in plan.rounds]
 
-    def fit(index: int, places: Sequence[int]) -> list[Candidate]:
-        recipes, share = [plan.rounds[index][at] for at in places], lengths[index] / sum(lengths)
-        return fit_candidates(
-            recipes, choices, folds, dataset, (seed, 0, index), runner, part * share
-        )
+    def fit(index: int, recipes: Sequence[Recipe]) -> list[Candidate]:
+        share = part * lengths[index] / sum(lengths)
+        return fit_candidates(recipes, choices, folds, dataset, (seed, 0, index), runner, share)
 
-    pilots = candidates = latest = fit(0, range(len(plan.rounds[0])))
+    pilots = candidates = latest = fit(index := 0, plan.rounds[0])
     places = list(range(len(plan.rounds[-1]) - plan.has_reserve))
     for index in range(1, len(plan.rounds)):
         before = _loss_of_best_two(candidates, held_out)
@@ -89,11 +88,13 @@ def select(
         elif index == 2 and (plain := [each for each in latest if not each.recipe.has_grids]):
             pairs = surveys[0].still_missed(choices[0].pairs, plain[0].members[0].best)
             choices = [each.with_pairs(pairs) for each in choices]
-        latest = fit(index, places)
+        latest = fit(index, [plan.rounds[index][at] for at in places])
         candidates = latest if index == 1 and plan.discards_pilots else candidates + latest
         least = _least_saving(plan, index, folds[0].n_training_rows) * abs(before)
         has_gained = before - _loss_of_best_two(latest, held_out) > least
         if not (has_gained or (index == 1 and noise < _NOISY)):
             break
         places = [places[at] for at in _finalists(latest, plan, held_out)]
+    if plan.close_fits and index < (last := len(plan.rounds) - 1) and runner.has_time:
+        candidates = candidates + fit(last, plan.close_fits)
     return candidates

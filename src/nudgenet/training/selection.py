@@ -18,6 +18,7 @@ from nudgenet.training.recipe import Recipe
 
 # A candidate this many standard errors behind keeps 61% of the best one's weight.
 _TOLERANCE_ALONE, _TOLERANCE_BLENDED = 2.5, 1.5
+_CLOSE_SHARES = (0.4, 0.3, 0.2)
 _EXCESS = 0.05  # Of the best loss. So much more counts as at least one standard error.
 
 
@@ -72,14 +73,13 @@ def _outputs_at(members: list[Member], epoch: int) -> np.ndarray:
     return np.concatenate([member.held_out_outputs[epoch] for member in members])
 
 
-def choose_epoch(members: list[Member], held_out: HeldOut) -> int:
-    """For a member of each fold. The last is kept unless the best, which is partly luck, clearly
-    beats it.
-    """
+def choose_epoch(members: list[Member], held_out: HeldOut, may_overfit: bool = False) -> int:
+    """For a member of each fold: the last, unless the best, which is partly luck, clearly wins."""
     best, last = _best_epoch(members, held_out.sizes), members[0].stopping.epoch
     if not all(each.ran_to_the_end for each in members):
         return best
-    if paired_gain(*(held_out.losses(_outputs_at(members, at)) for at in (best, last))) > CLEARLY:
+    gain = paired_gain(*(held_out.losses(_outputs_at(members, at)) for at in (best, last)))
+    if gain > CLEARLY and not may_overfit:
         return best
     for member in members:
         member.keep_last_epoch()
@@ -89,7 +89,7 @@ def choose_epoch(members: list[Member], held_out: HeldOut) -> int:
 def _candidate(
     recipe: Recipe, members: list[Member], choices: Sequence[InputChoice], held_out: HeldOut
 ) -> Candidate:
-    outputs = _outputs_at(members, epoch := choose_epoch(members, held_out))
+    outputs = _outputs_at(members, epoch := choose_epoch(members, held_out, recipe.fits_closely))
     return Candidate(recipe, members, choices, epoch, outputs, held_out.losses(outputs))
 
 
@@ -146,3 +146,17 @@ def with_ensemble_weights(candidates: Sequence[Candidate], held_out: HeldOut) ->
     blended = [held_out.losses((each.outputs + average) / 2) for each in candidates]
     weights = _weights(blended, _TOLERANCE_BLENDED)
     return [replace(each, weight=weight) for each, weight in zip(candidates, weights, strict=True)]
+
+
+def with_close_fits(
+    weighted: list[Candidate], close: Sequence[Candidate], held_out: HeldOut
+) -> list[Candidate]:
+    """They join with as much weight as costs new rows nothing, since rows that recur gain by it."""
+    weights = [each.weight for each in weighted]
+    usual = np.average([each.outputs for each in weighted], axis=0, weights=weights)
+    for share in _CLOSE_SHARES if close else ():
+        mixed = (1 - share) * usual + share * np.mean([each.outputs for each in close], axis=0)
+        if held_out.losses(mixed).sum() <= held_out.losses(usual).sum():
+            weight = sum(weights) * share / (1 - share) / len(close)
+            return weighted + [replace(each, weight=weight) for each in close]
+    return weighted

@@ -78,7 +78,8 @@ def _varied(recipe: Recipe, settings: Settings, rng: np.random.Generator) -> Rec
 
 
 def _leading(candidates: list[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda each: each.loss)[:_N_LEADERS]
+    usual = (each for each in candidates if not each.recipe.fits_closely)
+    return sorted(usual, key=lambda each: each.loss)[:_N_LEADERS]
 
 
 def _plan_for(winners: list[Candidate], plan: Plan) -> Plan:
