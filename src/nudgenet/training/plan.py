@@ -89,10 +89,8 @@ class Plan:
         return 0.2 * self.has_backtest
 
     def backtest_recipes(self, chosen: Sequence[Recipe]) -> list[Recipe]:
-        """Of the chosen recipes, as many as cost about a quarter of the rest."""
-        if self.n_refits >= _N_REFITS["balanced"]:
-            return list(chosen[: max(self.n_refits // 6, 1) * 2])
-        return [replace(recipe, epochs=max(recipe.epochs / 4, 1)) for recipe in chosen[:2]]
+        """Two, or four beside many refits. Shorter fits would overstate the error to expect."""
+        return list(chosen[: 4 if self.n_refits >= _N_REFITS["best"] else 2])
 
     def refit_recipe(self, recipe: Recipe, best_epoch: int) -> Recipe:
         """A schedule that ends at zero covers in two epochs what the first half of it did in one.
