@@ -42,10 +42,10 @@ _ROUNDS: dict[str, list[_Size]] = {
     "fast": [(0.12, (32, 32)), (0.38, (64, 32))],
     "balanced": [(0.11, (32, 32)), (0.26, (32, 32)), (0.7, (64, 32)), (2.0, (64, 64))],
     "best": [
-        (0.11, (64, 32)),
-        (0.26, (64, 32)),
-        (0.7, (64, 64)),
-        (1.8, (128, 64)),
+        (0.11, (32, 32)),
+        (0.26, (32, 32)),
+        (0.7, (64, 32)),
+        (1.8, (64, 64)),
         (4.5, (128, 64)),
     ],
 }
@@ -53,7 +53,7 @@ _N_REFITS = {"fast": 0, "balanced": 6, "best": 14}
 _FEW_FOR_ONE_FOLD = {"fast": 0, "balanced": SMALL, "best": _ENOUGH_TO_COMPARE}
 _N_FOLDS = {"fast": 1, "balanced": 2, "best": 3}
 _N_FINALISTS = {"fast": 2, "balanced": 2, "best": 4}
-_THOROUGHNESS = {"fast": 1.0, "balanced": 1.0, "best": 4.0}
+_THOROUGHNESS = {"fast": 1.0, "balanced": 1.0, "best": 20.0}
 _MOST_NOISE = {"fast": 0.25, "balanced": 1.0, "best": 1.0}
 _FEW_EPOCHS = 5  # Too few to share between two rounds.
 _RECURRING = (0.1, 0.4)  # Shares of copies. With fewer there is little to gain; more is a mishap.

@@ -20,6 +20,7 @@ _SECOND_MUST_SAVE, _LATER_MUST_SAVE, _ROWS = 0.02, 0.1, 15_000
 # Where the pilots leave less of the loss of guessing, the third round often gains though the second
 # did not.
 _NOISY = 0.6
+_TOO_NOISY_TO_OVERFIT = 0.75
 _CLOSE = 0.1  # Of the best candidate's weight.
 
 
@@ -96,5 +97,6 @@ def select(
             break
         places = [places[at] for at in _finalists(latest, plan, held_out)]
     if plan.close_fits and index < (last := len(plan.rounds) - 1) and runner.has_time:
-        candidates = candidates + fit(last, plan.close_fits)
+        is_worth_it = held_out.unexplained(_best(candidates).loss) < _TOO_NOISY_TO_OVERFIT
+        candidates = candidates + (fit(last, plan.close_fits) if is_worth_it else [])
     return candidates
