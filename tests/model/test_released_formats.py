@@ -1,6 +1,6 @@
 """A model saved in a released format must open, whole, for ever. Never regenerate these files.
 
-The model was trained on synthetic films, with every kind of input and of target.
+The models were trained on synthetic tables, with every kind of input, of target and of layer.
 """
 
 from pathlib import Path
@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 import nudgenet
 from nudgenet.io.tables import open_table
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"format_{number}" for number in (1, 2))
 
 
 def test_a_format_1_model_predicts_as_it_did_when_it_was_saved():
@@ -48,3 +48,27 @@ def test_a_format_1_model_keeps_its_tokenizer(tmp_path):
     assert after.tokenize("बेकार 映画は") == {"ब", "क", "र", "映画は"}
     extended = model.encoder.extended(model.encoder.read(open_table(more)), model.summary.n_rows)
     assert extended.columns[0].terms == (*before.terms, "新しい言葉")
+
+
+@pytest.mark.filterwarnings("ignore:Some rows are unlike")
+@pytest.mark.parametrize("name", ["sales", "claims"])
+def test_a_format_2_model_predicts_as_it_did_when_it_was_saved(name):
+    predicted = nudgenet.load(FORMAT_2 / f"{name}.nudge").predict(
+        FORMAT_2 / "rows.csv", interval=0.9
+    )
+    assert_frame_equal(predicted, pl.read_csv(FORMAT_2 / f"{name}.csv"), rel_tol=1e-4, abs_tol=1e-6)
+
+
+def test_a_format_2_model_keeps_its_summary():
+    sales, claims = (nudgenet.load(FORMAT_2 / f"{name}.nudge") for name in ("sales", "claims"))
+    assert {"east", "north"} in map(set, sales.pairs)
+    assert (sales.summary.time, list(sales.summary.later)) == ("sold", ["price", "quick"])
+    options = claims.summary.provenance.options
+    assert (options["exposure"], options["monotone"]) == ("years", {"size": "increasing"})
+
+
+def test_a_format_2_recommender_lists_what_it_did_when_it_was_saved():
+    listed = nudgenet.load(FORMAT_2 / "films.nudge").recommend({"movieId": [0, 8, 17]}, top=5)
+    assert_frame_equal(
+        listed, pl.read_csv(FORMAT_2 / "films.csv"), rel_tol=1e-4, check_dtypes=False
+    )

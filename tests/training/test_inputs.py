@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 import nudgenet
+from nudgenet.training import plan
 
 
 def rmse(model, table):
@@ -103,18 +104,21 @@ def test_a_clean_table_trains_for_longer_than_a_noisy_one(effort):
     assert n_epochs(30) > 2 * n_epochs(0.3)
 
 
-def test_rows_that_recur_are_fitted_closely_at_next_to_no_cost_to_new_ones():
+def test_rows_that_recur_are_fitted_closely_at_no_cost_to_new_ones(monkeypatch):
     def table(n_rows, seed):
-        y = (3 * X0 * X1 * X2).sin() + pl.sum_horizontal(pl.all()).abs() / 3
+        y = 1.5 * (3 * X0 * X1 * X2).sin() + pl.sum_horizontal(pl.all()).abs() / 2
         return with_noise(normal_columns(n_rows, 6, seed), y, seed)
 
     new, ratios = table(10_000, 9), []
     for distinct in (table(5000, seed) for seed in range(3)):
         recurring = distinct.head(1250)
-        plain, model = (nudgenet.train(own, "y") for own in (distinct, distinct.vstack(recurring)))
+        model = nudgenet.train(repeating := distinct.vstack(recurring), "y")
+        with monkeypatch.context() as without_close_fits:
+            without_close_fits.setattr(plan, "_RECURRING", (1, 1))
+            plain = nudgenet.train(repeating, "y")
         ratios.append([rmse(model, rows) / rmse(plain, rows) for rows in (new, recurring)])
         claimed = model.summary.validation["y"].scores["rmse"]
         assert claimed == pytest.approx(rmse(model, new), rel=0.07)
     on_new, on_recurring = np.mean(ratios, axis=0)
-    assert on_new < 1.025
+    assert on_new < 1.005
     assert on_recurring < 0.85
