@@ -245,9 +245,11 @@ class NudgeClassifier(ClassifierMixin, _Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         targets, names = _targets(y, dtype=None)
-        multiclass.check_classification_targets(targets)
+        is_text = targets.dtype.kind == "U"  # It always names classes, and is slow to sort.
+        if not is_text:
+            multiclass.check_classification_targets(targets)
         model = self._train(X, targets, names, sample_weight)
-        self._classes = [np.unique(values) for values in targets.T]
+        self._classes = [np.unique([*set(own.tolist())] if is_text else own) for own in targets.T]
         self._places = list(map(_places, model.targets, self._classes))
         self.model_, self.classes_ = model, _alone(self._classes)
         return self

@@ -128,7 +128,9 @@ def _fitted(
 ) -> Recipe:
     """The recipe at this table's scale, with whatever the user set taking precedence."""
     n_outputs = sum(head.width for head in heads_of(schema.targets))
-    least_width, widening = 64 * (n_outputs > _SEVERAL_OUTPUTS), 1 + (n_outputs > _MANY_OUTPUTS)
+    least_width = 64 * (n_outputs > _SEVERAL_OUTPUTS)
+    # With monotone columns, only a third of the units are free.
+    widening = 2 if n_outputs > _MANY_OUTPUTS or settings.monotone else 1
     epochs = recipe.epochs * length * _shortening(n_rows, len(schema.encoder.columns))
     batch_size = np.clip(2 ** round(np.log2(n_rows / 48)), 32, 512 if n_rows > LARGE else 256)
     # Decay acts at every step, and must not forget one end of a long epoch before the other.
