@@ -54,7 +54,6 @@ _FEW_FOR_ONE_FOLD = {"fast": 0, "balanced": SMALL, "best": _ENOUGH_TO_COMPARE}
 _N_FOLDS = {"fast": 1, "balanced": 2, "best": 3}
 _N_FINALISTS = {"fast": 2, "balanced": 2, "best": 4}
 _THOROUGHNESS = {"fast": 1.0, "balanced": 1.0, "best": 20.0}
-_MOST_NOISE = {"fast": 0.6, "balanced": 1.0, "best": 1.0}
 _FEW_EPOCHS = 5  # Too few to share between two rounds.
 _RECURRING = (0.1, 0.4)  # Shares of copies. With fewer there is little to gain; more is a mishap.
 _SHORT, _LONG = 0.4, 1.5  # Factors on the epochs of a fit that no round precedes.
@@ -77,7 +76,7 @@ class Plan:
     n_finalists: int = 2  # How many recipes go on after the second round.
     discards_pilots: bool = False  # Whether the first round serves only to find pairs.
     thoroughness: float = 1.0  # It divides the saving that a round must make for another to follow.
-    most_noise: float = 1.0  # Pilots that leave more of the loss of guessing have no second round.
+    stops_if_noisy: bool = False  # Whether a noisy table has only the first round.
     has_reserve: bool = False  # Whether later rounds end with a recipe for a noisy table alone.
     close_fits: tuple[Recipe, ...] = ()  # Tried if the rounds end before the last.
     is_by_time: bool = False
@@ -262,7 +261,7 @@ def make_plan(schema: Schema, n_rows: int, settings: Settings, n_copies: int = 0
         n_finalists,
         discards_pilots=len(rounds) > 1 and (bool(settings.epochs) or rounds[0][0].epochs < 1),
         thoroughness=_THOROUGHNESS[effort],
-        most_noise=_MOST_NOISE[effort],
+        stops_if_noisy=is_fast,
         is_by_time=is_by_time,
         has_backtest=schema.backtest is not None,
     )

@@ -75,12 +75,12 @@ def select(
         share = part * lengths[index] / sum(lengths)
         return fit_candidates(recipes, choices, folds, dataset, (seed, 0, index), runner, share)
 
-    pilots = candidates = latest = fit(index := 0, plan.rounds[0])
+    pilots = candidates = latest = fit(0, plan.rounds[0])
     places = list(range(len(plan.rounds[-1]) - plan.has_reserve))
     for index in range(1, len(plan.rounds)):
         before = _loss_of_best_two(candidates, held_out)
         noise = held_out.unexplained(before)
-        if not runner.has_time or noise > plan.most_noise:
+        if not runner.has_time or (plan.stops_if_noisy and noise > _NOISY):
             break
         if index == 1:
             choices = _revised(surveys, pilots)
@@ -97,6 +97,7 @@ def select(
             break
         places = [places[at] for at in _finalists(latest, plan, held_out)]
     if plan.close_fits and index < (last := len(plan.rounds) - 1) and runner.has_time:
-        is_worth_it = held_out.unexplained(_best(candidates).loss) < _TOO_NOISY_TO_OVERFIT
-        candidates = candidates + (fit(last, plan.close_fits) if is_worth_it else [])
+        noise = held_out.unexplained(_best(candidates).loss)
+        if noise < _TOO_NOISY_TO_OVERFIT:
+            return candidates + fit(last, plan.close_fits)
     return candidates

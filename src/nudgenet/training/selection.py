@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -53,12 +54,15 @@ class HeldOut:
     def losses(self, outputs: np.ndarray) -> np.ndarray:
         return row_losses(self._heads, outputs, *self._answers).sum(axis=1)
 
+    @cached_property
+    def _loss_of_guessing(self) -> float:
+        if not self.sizes.any():
+            return 0.0
+        return float(self.losses(constant_outputs(self._heads, *self._answers)).mean())
+
     def unexplained(self, loss: float) -> float:
         """A mean loss as a share of that of guessing, from 0 to 1."""
-        if not self.sizes.any():
-            return 1.0
-        guessing = self.losses(constant_outputs(self._heads, *self._answers)).mean()
-        return float(loss / guessing) if 0 <= loss < guessing else 1.0
+        return loss / self._loss_of_guessing if 0 <= loss < self._loss_of_guessing else 1.0
 
 
 def _best_epoch(members: list[Member], sizes: np.ndarray) -> int:
@@ -152,11 +156,14 @@ def with_close_fits(
     weighted: list[Candidate], close: Sequence[Candidate], held_out: HeldOut
 ) -> list[Candidate]:
     """They join with as much weight as costs new rows nothing, since rows that recur gain by it."""
+    if not close:
+        return weighted
     weights = [each.weight for each in weighted]
     usual = np.average([each.outputs for each in weighted], axis=0, weights=weights)
-    for share in _CLOSE_SHARES if close else ():
-        mixed = (1 - share) * usual + share * np.mean([each.outputs for each in close], axis=0)
-        if held_out.losses(mixed).sum() <= held_out.losses(usual).sum():
+    closely = np.mean([each.outputs for each in close], axis=0)
+    usual_loss = held_out.losses(usual).sum()
+    for share in _CLOSE_SHARES:
+        if held_out.losses((1 - share) * usual + share * closely).sum() <= usual_loss:
             weight = sum(weights) * share / (1 - share) / len(close)
             return weighted + [replace(each, weight=weight) for each in close]
     return weighted

@@ -207,7 +207,8 @@ def train_further(model: Model, job: Job, settings: Settings) -> Model:
 
     recipes = [_recipe_for(net, plan.single, settings) for net in nets]
     members = scored = fit(fold, recipes, False)
-    epochs = [choose_epoch([each], HeldOut([fold], dataset)) for each in scored]
+    scoring = HeldOut([fold], dataset)
+    epochs = [choose_epoch([each], scoring) for each in scored]
     if fold.n_training_rows < whole.n_training_rows:
         refits = fit(whole, list(map(plan.refit_recipe, recipes, epochs)), True)
         members = [new if new.is_finished else old for new, old in zip(refits, scored, strict=True)]

@@ -10,10 +10,8 @@ from nudgenet.engine import Inputs
 from nudgenet.features.encoder import Encoder
 
 _BINS, _COARSE = 32, 4  # A number is tested in this many bins, in their merges, and as a line.
-_FALSE_KEEPS, _FALSE_PRODUCTS = (
-    0.1,
-    0.02,
-)  # Useless columns and pairs expected to pass.
+_FALSE_KEEPS = 0.1  # Useless columns that may be expected to pass.
+_FALSE_PRODUCTS = 0.02  # Likewise, pairs of them.
 _FEWEST_USELESS = 6  # So few do no harm, and may matter in a way that no test here sees.
 _MOST_CROSSED = 500  # Numbers, of which each is also tested times every other.
 _CERTAIN = 5.0  # Standard errors.
